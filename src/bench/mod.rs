@@ -1,0 +1,3 @@
+//! BugBench, which measures the quality of reviews.
+
+pub mod replay;

@@ -1,0 +1,109 @@
+//! The command line: arguments become settings, one entry point runs, and its result becomes
+//! output and an exit status.
+
+mod bench;
+mod progress;
+mod review;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+use std::str::FromStr;
+
+use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Parser, Subcommand};
+use strum::VariantNames;
+
+use crate::forge::ForgeError;
+use crate::report::plain;
+
+/// Finds real bugs in a change, by a jury of model passes and a validator.
+#[derive(Parser)]
+#[command(version, max_term_width = 100)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Review uncommitted work, a branch, a patch or a pull request
+    Review(review::Arguments),
+    /// Measure the quality of reviews
+    #[command(subcommand)]
+    Bench(bench::Command),
+}
+
+/// How the program ends.
+#[derive(Clone, Copy)]
+enum Exit {
+    Done = 0,
+    /// A finding is at or above `--fail-on`.
+    Findings = 1,
+    /// The arguments, the settings or the input are wrong.
+    Usage = 2,
+    /// The work was not all done.
+    Incomplete = 3,
+    Interrupted = 130,
+}
+
+/// Runs the program.
+pub fn main() -> ExitCode {
+    let exit = run(Arguments::parse().command).unwrap_or_else(|error| {
+        complain(&format!("{error:#}"));
+        let is_passing = matches!(
+            error.downcast_ref(),
+            Some(ForgeError::Unavailable(_) | ForgeError::Limited(_))
+        );
+        if is_passing { Exit::Incomplete } else { Exit::Usage }
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn run(command: Command) -> Result<Exit> {
+    // One thread is enough to wait on the network; git and searches run on threads of their own.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    match command {
+        Command::Review(arguments) => review::run(&runtime, arguments),
+        Command::Bench(command) => bench::run(command),
+    }
+}
+
+/// Runs `work` until it ends or the user interrupts it. Either way its scratch files are removed.
+fn interruptible(
+    runtime: &tokio::runtime::Runtime,
+    work: impl Future<Output = Result<Exit>>,
+) -> Result<Exit> {
+    runtime.block_on(async {
+        tokio::select! {
+            exit = work => exit,
+            Ok(()) = tokio::signal::ctrl_c() => Ok(Exit::Interrupted),
+        }
+    })
+}
+
+/// Parses one of the names of `T`, and lists them in the help.
+fn choice<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
+}
+
+/// Writes to standard output, in colour where that is a terminal. A closed pipe is no error.
+fn print(text: &str) -> Result<()> {
+    match anstream::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("could not write the output"),
+    }
+}
+
+/// Tells the user something on standard error, in one line.
+fn tell(message: &str) {
+    let _ = writeln!(anstream::stderr(), "{}", plain(message));
+}
+
+fn complain(message: &str) {
+    let style = anstyle::AnsiColor::Red.on_default().bold();
+    let _ = writeln!(anstream::stderr(), "{style}error:{style:#} {}", plain(message));
+}

@@ -1,0 +1,68 @@
+//! Shows what a review is doing, on standard error, and saves its transcripts if asked.
+
+use std::path::Path;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::{complain, tell};
+use crate::report::count;
+use crate::review::Event;
+
+/// A bar that is drawn only on a terminal, and goes when this is dropped.
+pub(super) struct Progress<'a> {
+    bar: ProgressBar,
+    /// What is reviewed, and who receives the code.
+    subject: String,
+    recipient: String,
+    transcripts: Option<&'a Path>,
+}
+
+impl<'a> Progress<'a> {
+    pub fn new(subject: String, recipient: String, transcripts: Option<&'a Path>) -> Self {
+        let style = ProgressStyle::with_template(
+            "{spinner:.cyan} {msg} {bar:24.cyan/dim} {pos}/{len} {elapsed:.dim}",
+        );
+        let style = style.expect("the template is fixed").progress_chars("━╸─");
+        let bar = ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear);
+        Self { bar, subject, recipient, transcripts }
+    }
+
+    pub fn hear(&self, event: Event<'_>) {
+        match event {
+            Event::Gathered { files: 0, .. } => {}
+            Event::Gathered { files, bundles } => {
+                let parts =
+                    if bundles > 1 { format!(" in {bundles} bundles") } else { String::new() };
+                tell(&format!(
+                    "Reviewing {} ({}{parts}) with {}",
+                    self.subject,
+                    count(files, "file"),
+                    self.recipient
+                ));
+                self.bar.set_message("The jury is reading");
+                if !self.bar.is_hidden() {
+                    tell("");
+                    self.bar.enable_steady_tick(Duration::from_millis(100));
+                }
+            }
+            Event::PassStarted => self.bar.inc_length(1),
+            Event::PassEnded | Event::Validated => self.bar.inc(1),
+            Event::Validating(findings) => {
+                self.bar.set_message("Validating findings");
+                self.bar.set_position(0);
+                self.bar.set_length(findings as u64);
+            }
+            Event::Transcript { name, text } => {
+                let Some(file) = self.transcripts.map(|dir| dir.join(format!("{name}.md"))) else {
+                    return;
+                };
+                if let Err(error) = std::fs::write(&file, text()) {
+                    self.bar.suspend(|| {
+                        complain(&format!("could not write {}: {error}", file.display()))
+                    });
+                }
+            }
+        }
+    }
+}

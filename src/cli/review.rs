@@ -1,0 +1,198 @@
+//! `bugjury review`.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::builder::RangedU64ValueParser;
+use tokio::runtime::Runtime;
+
+use super::progress::Progress;
+use super::{Exit, choice, complain, interruptible, print, tell};
+use crate::bot::{self, History, Published};
+use crate::budget::Budget;
+use crate::code::Codebase;
+use crate::config::{Effort, Settings};
+use crate::diff::patch::{MAX_PATCH_BYTES, Patch};
+use crate::finding::Severity;
+use crate::forge::{GitHub, PullAddress};
+use crate::git::{self, Checkout, Selection};
+use crate::model::Model;
+use crate::report::{self, Format, View, count};
+use crate::review::{self, Earlier, Jury, Plan, Review, Status};
+
+/// Prose is hard to read in longer lines.
+const MAX_WIDTH: usize = 100;
+
+fn jury_size() -> RangedU64ValueParser<usize> {
+    (1..=32).into()
+}
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "With no change named: uncommitted work, else this branch, else the last commit.\n\n\
+    Exit status: 0 done, 1 a finding at or above --fail-on, 2 bad usage or settings, 3 incomplete."
+)]
+pub(super) struct Arguments {
+    /// A pull request's URL, or a branch
+    #[arg(value_name = "PR_URL|BRANCH", conflicts_with_all = ["head", "patch"])]
+    target: Option<String>,
+    /// What the change is compared with, and whose rules apply [default: the default branch]
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// The commit to review [default: HEAD]
+    #[arg(long, value_name = "REV")]
+    head: Option<String>,
+    /// Review a patch file, or - for standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "head")]
+    patch: Option<PathBuf>,
+    /// Post the findings on the pull request
+    #[arg(long)]
+    post: bool,
+    /// How to print the review
+    #[arg(long, value_parser = choice::<Format>(), ignore_case = true, default_value = "text")]
+    format: Format,
+    /// Show every dropped candidate, with its reason
+    #[arg(long)]
+    explain: bool,
+    /// Two passes, a jury that grows from three to eight, or eight with deeper research
+    #[arg(long, value_parser = choice::<Effort>(), ignore_case = true, default_value = "default")]
+    effort: Effort,
+    /// Fix the jury at N passes
+    #[arg(long, value_name = "N", value_parser = jury_size())]
+    passes: Option<usize>,
+    /// The votes that a finding needs [default: 2]
+    #[arg(long, value_name = "N", value_parser = jury_size())]
+    quorum: Option<usize>,
+    /// The seed of the shuffles
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Exit with status 1 on a finding of this severity or worse
+    #[arg(long, value_name = "SEVERITY", value_parser = choice::<Severity>(), ignore_case = true)]
+    fail_on: Option<Severity>,
+    /// Save each conversation with the model in this folder
+    #[arg(long, value_name = "DIR")]
+    transcripts: Option<PathBuf>,
+}
+
+pub(super) fn run(runtime: &Runtime, arguments: Arguments) -> Result<Exit> {
+    let settings = Settings::load()?;
+    if let Some(url) = arguments.target.as_deref().filter(|target| PullAddress::is_url(target)) {
+        return interruptible(runtime, pull_request(&arguments, &settings, url));
+    }
+    ensure!(!arguments.post, "--post needs a pull request's URL");
+    let checkout = git::check_out(Path::new("."), arguments.selection()?)?;
+    interruptible(runtime, async {
+        arguments.conclude(&arguments.review(&settings, checkout, &[]).await?)
+    })
+}
+
+async fn pull_request(arguments: &Arguments, settings: &Settings, url: &str) -> Result<Exit> {
+    ensure!(arguments.base.is_none(), "a pull request has its own base; leave out --base");
+    let address = PullAddress::parse(url, &settings.github)?;
+    ensure!(
+        !arguments.post || settings.github.token.is_some(),
+        "--post needs a token; set BUGJURY_GITHUB_TOKEN"
+    );
+    let github = GitHub::new(&settings.github)?;
+    let checkout = bot::check_out(&github, settings, &address).await?;
+    if !arguments.post {
+        return arguments.conclude(&arguments.review(settings, checkout, &[]).await?);
+    }
+
+    let history = History::read(&github, &address).await?;
+    let review = arguments.review(settings, checkout, &history.findings).await?;
+    // The review is printed first, so that it is not lost if the forge fails.
+    let exit = arguments.conclude(&review)?;
+    match bot::publish(&github, &address, &history, &review).await {
+        Ok(Published::Nothing) => tell("Nothing new to post."),
+        Ok(Published::Review { inline, listed }) => {
+            tell(&format!(
+                "Posted a review with {}, and {listed} more in its summary.",
+                count(inline, "inline finding")
+            ));
+        }
+        Err(error) => {
+            complain(&format!("could not post the review: {error}"));
+            return Ok(if matches!(exit, Exit::Done) { Exit::Incomplete } else { exit });
+        }
+    }
+    Ok(exit)
+}
+
+impl Arguments {
+    fn selection(&self) -> Result<Selection> {
+        let (base, head) = (self.base.clone(), self.head.clone().or(self.target.clone()));
+        Ok(match &self.patch {
+            Some(path) => {
+                let bytes = read_patch(path)
+                    .with_context(|| format!("could not read the patch {}", path.display()))?;
+                Selection::Patch { patch: Patch::new(&bytes)?, base }
+            }
+            None if base.is_none() && head.is_none() => Selection::Automatic,
+            None => Selection::Range { base, head },
+        })
+    }
+
+    async fn review(
+        &self,
+        settings: &Settings,
+        checkout: Checkout,
+        earlier: &[Earlier],
+    ) -> Result<Review> {
+        let jury = Jury::new(self.effort, self.passes, self.quorum)?;
+        let endpoint = settings
+            .model
+            .clone()
+            .context("no model is configured; set BUGJURY_MODEL and its key")?;
+        if let Some(dir) = &self.transcripts {
+            std::fs::create_dir_all(dir)
+                .with_context(|| format!("could not create {}", dir.display()))?;
+        }
+        let recipient = format!("{endpoint} at {}", endpoint.host());
+        let progress =
+            Progress::new(checkout.label.clone(), recipient, self.transcripts.as_deref());
+        let (model, budget) = (&Model::new(endpoint)?, &Budget::default());
+        let plan = Plan {
+            model,
+            budget,
+            effort: self.effort,
+            jury,
+            seed: self.seed,
+            listener: &|event| progress.hear(event),
+        };
+        review::review(Codebase::new(checkout, settings.redactor()), &plan, earlier).await
+    }
+
+    /// Prints `review`, and decides the exit status.
+    fn conclude(&self, review: &Review) -> Result<Exit> {
+        let width = terminal_size::terminal_size()
+            .map_or(MAX_WIDTH, |(width, _)| MAX_WIDTH.min(width.0.into()));
+        if review.status != Status::Failed || self.format != Format::Text {
+            print(&report::render(review, self.format, View { explain: self.explain, width })?)?;
+        }
+        let outcome =
+            if review.status == Status::Failed { "not reviewed" } else { "partial review" };
+        review.problems.iter().for_each(|problem| complain(&format!("{outcome}: {problem}")));
+        let blocks = self
+            .fail_on
+            .is_some_and(|least| review.findings.iter().any(|finding| finding.severity >= least));
+        Ok(match review.status {
+            _ if blocks => Exit::Findings,
+            Status::Complete => Exit::Done,
+            Status::Partial | Status::Failed => Exit::Incomplete,
+        })
+    }
+}
+
+fn read_patch(path: &Path) -> std::io::Result<Vec<u8>> {
+    let source: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(std::io::stdin())
+    } else {
+        Box::new(File::open(path)?)
+    };
+    let mut bytes = Vec::new();
+    source.take(MAX_PATCH_BYTES + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}

@@ -1,0 +1,119 @@
+//! Our blobless copy of a forge's repository: all of its history, and only the files that reviews
+//! have needed.
+
+use std::fs::{DirBuilder, File};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use secrecy::{ExposeSecret, SecretString};
+use url::Url;
+
+use super::command::Git;
+use super::scratch::Lender;
+use super::{Checkout, ObjectId, Scratch, messages};
+
+/// A repository on a forge.
+pub struct Remote {
+    /// Where git fetches it.
+    pub url: String,
+    /// The forge's own address. The token is sent there and nowhere else.
+    pub forge: Url,
+    /// What proves who we are, if anything.
+    pub token: Option<SecretString>,
+}
+
+/// What to fetch for one pull request.
+pub struct PullRefs<'a> {
+    /// Its number.
+    pub number: u64,
+    /// Its head, as the forge's API gave it.
+    pub head: &'a ObjectId,
+    /// The branch that it is to be merged into.
+    pub base_branch: &'a str,
+    /// The repository's default branch, which is the trusted one.
+    pub default_branch: &'a str,
+}
+
+/// Brings the mirror at `dir` up to date with a pull request, and prepares its change.
+pub fn check_out_pull(dir: &Path, remote: &Remote, pull: &PullRefs<'_>) -> Result<Checkout> {
+    let git = authenticated(Git::own(dir), remote);
+    // Two fetches into one repository would fight over its refs.
+    let lock = create(dir)
+        .with_context(|| format!("could not use {}; set BUGJURY_DATA_DIR", dir.display()))?;
+    if !dir.join("HEAD").exists() {
+        git.run(&["init", "--quiet", "--bare", "--template="])?;
+    }
+
+    let number = pull.number;
+    let (base_ref, trusted_ref) = (format!("refs/pull/{number}/base"), "refs/trusted");
+    let fetch = |what: &[&str]| {
+        let options = [
+            "fetch",
+            "--quiet",
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--filter=blob:none",
+            "origin",
+        ];
+        git.run(&[&options, what].concat()).context("could not fetch the pull request")
+    };
+    fetch(&[
+        &format!("+refs/pull/{number}/head:refs/pull/{number}/head"),
+        &format!("+refs/heads/{}:{base_ref}", pull.base_branch),
+        &format!("+refs/heads/{}:{trusted_ref}", pull.default_branch),
+    ])?;
+    let resolve = |name: &str| ObjectId::parse(&git.run(&["rev-parse", "--verify", name])?);
+    // The pull ref can lag behind the API, or run ahead of it.
+    if resolve(&format!("refs/pull/{number}/head"))? != *pull.head {
+        fetch(&[pull.head.as_str()])?;
+    }
+    let trusted = resolve(trusted_ref)?;
+    let base = merge_base(&git, &base_ref, pull.head)
+        .with_context(|| format!("the pull request shares no history with {}", pull.base_branch))?;
+    drop(lock);
+
+    let intent = messages(&git, Some(&base), pull.head)?;
+    let lender = Lender { git, objects: dir.join("objects"), format: "sha1".into() };
+    let (scratch, head, label) =
+        (Scratch::new(Some(lender))?, pull.head.clone(), format!("pull request {number}"));
+    Ok(Checkout { scratch, base, head, trusted, label, intent, notes: Vec::new() })
+}
+
+/// Where `head` left the branch. Once it is merged, the branch is taken as it was just before.
+fn merge_base(git: &Git, branch: &str, head: &ObjectId) -> Result<ObjectId> {
+    let base_with =
+        |other: &str| ObjectId::parse(&git.run(&["merge-base", other, head.as_str()])?);
+    let base = base_with(branch)?;
+    if base != *head {
+        return Ok(base);
+    }
+    let since =
+        git.text(&["rev-list", "--ancestry-path", "--topo-order", &format!("{head}..{branch}")])?;
+    since.lines().next_back().map_or(Ok(base), |merge| base_with(&format!("{merge}^")))
+}
+
+/// Creates the mirror's folder, for its owner's eyes only, and locks it.
+fn create(dir: &Path) -> std::io::Result<File> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(dir)?;
+    let lock = File::create(dir.join("bugjury.lock"))?;
+    lock.lock()?;
+    Ok(lock)
+}
+
+fn authenticated(git: Git, remote: &Remote) -> Git {
+    let git = git
+        .with_config("remote.origin.url", &remote.url)
+        // Git would repeat our header to wherever a redirect led.
+        .with_config("http.followRedirects", "false")
+        .with_config("http.lowSpeedLimit", "1")
+        .with_config("http.lowSpeedTime", "120");
+    let Some(token) = &remote.token else { return git };
+    let login = BASE64_STANDARD.encode(format!("x-access-token:{}", token.expose_secret()));
+    let key = format!("http.{}/.extraHeader", remote.forge.origin().ascii_serialization());
+    git.with_config(&key, &format!("Authorization: Basic {login}"))
+}

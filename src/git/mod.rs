@@ -1,0 +1,97 @@
+//! Turns whatever the user names into a [`Checkout`], by the git program.
+//!
+//! Nothing is ever checked out to disk. Each review has a scratch repository that borrows the
+//! objects of the user's clone or of our mirror. Diffs and files come from there, where no user
+//! setting, hook, filter or attribute applies.
+
+mod apply;
+mod changes;
+mod command;
+mod local;
+mod mirror;
+mod scratch;
+mod sketch;
+mod tree;
+mod worktree;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub use changes::{ChangedFile, Delta, MAX_FILES};
+pub use local::{Selection, check_out};
+pub use mirror::{PullRefs, Remote, check_out_pull};
+pub use scratch::{MAX_FILE_BYTES, Scratch};
+pub use tree::{Entry, EntryKind, Tree};
+
+/// The id of a commit, a tree or a blob, in hexadecimal.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct ObjectId(String);
+
+impl ObjectId {
+    /// The whole id.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The id as people write it.
+    pub fn short(&self) -> &str {
+        &self.0[..7]
+    }
+
+    fn parse(bytes: &[u8]) -> anyhow::Result<Self> {
+        String::from_utf8_lossy(bytes).trim().to_owned().try_into()
+    }
+}
+
+impl TryFrom<String> for ObjectId {
+    type Error = anyhow::Error;
+
+    fn try_from(id: String) -> anyhow::Result<Self> {
+        let valid = matches!(id.len(), 40 | 64) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+        anyhow::ensure!(valid, "{id:?} is not a git object id");
+        Ok(Self(id))
+    }
+}
+
+impl fmt::Display for ObjectId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// One change, ready to review. Each id names a commit or a tree.
+pub struct Checkout {
+    /// Where its objects are read.
+    pub scratch: Scratch,
+    /// The code before the change: the merge base.
+    pub base: ObjectId,
+    /// The code after the change.
+    pub head: ObjectId,
+    /// The code whose rules and attributes apply, which the change's author cannot edit.
+    pub trusted: ObjectId,
+    /// What the change is, in a few words for people.
+    pub label: String,
+    /// What its author says that it does.
+    pub intent: String,
+    /// What the user should know about how it was chosen.
+    pub notes: Vec<String>,
+}
+
+/// The most commit messages read for the author's intent.
+const MAX_MESSAGES: &str = "--max-count=20";
+
+/// The messages of the commits in `head` and not in `base`, oldest first.
+fn messages(
+    git: &command::Git,
+    base: Option<&ObjectId>,
+    head: &ObjectId,
+) -> anyhow::Result<String> {
+    let range = base.map_or(head.to_string(), |base| format!("{base}..{head}"));
+    let format = ["--encoding=UTF-8", "--format=%x00%B%x00"];
+    let args =
+        [&["rev-list", "--no-merges", "--reverse", MAX_MESSAGES], &format[..], &[&range, "--"]];
+    let text = git.text(&args.concat())?;
+    Ok(text.split('\0').skip(1).step_by(2).map(str::trim).collect::<Vec<_>>().join("\n\n"))
+}

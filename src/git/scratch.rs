@@ -1,0 +1,211 @@
+//! The scratch repository of one review. It reads another repository's objects and writes only
+//! its own, which go when the review ends.
+
+use std::collections::HashMap;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result, bail};
+use tempfile::TempDir;
+
+use super::command::{Git, fields};
+use super::{ObjectId, Tree};
+
+/// Larger files are not read. The largest hand-written sources are under 10 MiB.
+pub const MAX_FILE_BYTES: u64 = 16 << 20;
+
+/// A repository that lends its objects.
+pub(super) struct Lender {
+    /// Git in that repository, able to fetch what a partial clone lacks.
+    pub git: Git,
+    /// Its `objects` folder.
+    pub objects: PathBuf,
+    /// Its hash function, as git names it.
+    pub format: String,
+}
+
+impl Lender {
+    /// Git marks each pack that came from a partial fetch.
+    fn is_partial(&self) -> bool {
+        let mut packs = self.objects.join("pack").read_dir().into_iter().flatten().flatten();
+        packs.any(|file| file.path().extension().is_some_and(|end| end == "promisor"))
+    }
+
+    /// Fetches `ids` in one request, as git itself would fetch each in turn.
+    fn fetch(&self, ids: &str) -> Result<()> {
+        let setting =
+            self.git.text(&["config", "--name-only", "--get-regexp", r"^remote\..*\.promisor$"]);
+        let setting = setting.unwrap_or_default();
+        let remote =
+            setting.lines().find_map(|key| key.strip_prefix("remote.")?.strip_suffix(".promisor"));
+        let git = self.git.clone().with_config("fetch.negotiationAlgorithm", "noop");
+        let options = ["fetch", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no"];
+        let what = ["--filter=blob:none", "--stdin", "--", remote.unwrap_or("origin")];
+        git.feed(&[options, what].concat(), ids.as_bytes()).map(drop)
+    }
+}
+
+/// Reads trees and blobs for one review.
+pub struct Scratch {
+    dir: TempDir,
+    pub(super) git: Git,
+    /// The lender, if it is a partial clone. Locked, so that no blob is fetched twice.
+    partial: Option<Mutex<Lender>>,
+    trees: Mutex<HashMap<ObjectId, Arc<Tree>>>,
+}
+
+impl Scratch {
+    /// An empty repository that can read the objects of `lender`.
+    pub(super) fn new(lender: Option<Lender>) -> Result<Self> {
+        let format = lender.as_ref().map_or("sha1", |lender| &lender.format);
+        let objects = lender.as_ref().map(|lender| lender.objects.as_path());
+        let dir = lay_out(format, objects)
+            .context("could not write to the temporary folder; check TMPDIR")?;
+        let git =
+            Git::own(dir.path()).with_config("core.bigFileThreshold", &MAX_FILE_BYTES.to_string());
+        let partial = lender.filter(Lender::is_partial).map(Mutex::new);
+        Ok(Self { dir, git, partial, trees: Mutex::default() })
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        self.dir.path()
+    }
+
+    /// The tree that holds nothing.
+    pub(super) fn empty_tree(&self) -> Result<ObjectId> {
+        ObjectId::parse(&self.git.run(&["mktree"])?)
+    }
+
+    /// Fetches the trees of `commits`, if they come from a clone made without trees.
+    pub(super) fn hydrate_trees(&self, commits: &[&ObjectId]) -> Result<()> {
+        let Some(lender) = &self.partial else { return Ok(()) };
+        let trees: String = commits.iter().map(|commit| format!("{commit}^{{tree}}\n")).collect();
+        let git = &lender.lock().expect("nothing panics under this lock").git;
+        git.feed(&["cat-file", "--batch-check"], trees.as_bytes()).map(drop)
+    }
+
+    /// The files of the commit or tree `id`.
+    pub fn tree(&self, id: &ObjectId) -> Result<Arc<Tree>> {
+        let mut trees = self.trees.lock().expect("nothing panics under this lock");
+        if let Some(tree) = trees.get(id) {
+            return Ok(tree.clone());
+        }
+        let tree = Arc::new(Tree::parse(&self.git.run(&["ls-tree", "-r", "-z", id.as_str()])?)?);
+        trees.insert(id.clone(), tree.clone());
+        Ok(tree)
+    }
+
+    /// Hands each blob of `ids` to `visit`, in order, with its index. One over
+    /// [`MAX_FILE_BYTES`] comes as `None`.
+    pub fn read_blobs(
+        &self,
+        ids: &[&ObjectId],
+        mut visit: impl FnMut(usize, Option<&[u8]>),
+    ) -> Result<()> {
+        if ids.is_empty() {
+            return Ok(());
+        }
+        self.hydrate(ids)?;
+        self.git.stream(&["cat-file", "--batch", "--buffer"], lines(ids).as_bytes(), |output| {
+            let (mut header, mut blob) = (String::new(), Vec::new());
+            for (index, id) in ids.iter().enumerate() {
+                header.clear();
+                output.read_line(&mut header)?;
+                let Some(Ok(size)) = header.split_whitespace().nth(2).map(str::parse::<u64>) else {
+                    bail!("the repository lacks object {id}; run `git fsck`");
+                };
+                let mut content = (&mut *output).take(size + 1);
+                if size > MAX_FILE_BYTES {
+                    io::copy(&mut content, &mut io::sink())?;
+                    visit(index, None);
+                } else {
+                    blob.resize(size as usize + 1, 0);
+                    content.read_exact(&mut blob)?;
+                    visit(index, Some(&blob[..size as usize]));
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Fetches, in one batch, those of `ids` that a partial clone lacks.
+    pub(super) fn hydrate(&self, ids: &[&ObjectId]) -> Result<()> {
+        let Some(lender) = &self.partial else { return Ok(()) };
+        let lender = lender.lock().expect("nothing panics under this lock");
+        let report =
+            self.git.feed(&["cat-file", "--batch-check", "--buffer"], lines(ids).as_bytes())?;
+        let report = String::from_utf8_lossy(&report);
+        let missing = report.lines().filter_map(|line| line.strip_suffix(" missing"));
+        let missing: String = missing.flat_map(|id| [id, "\n"]).collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        lender.fetch(&missing).context("could not fetch the change's files")
+    }
+
+    /// For each of `paths` that the `.gitattributes` files of `commit` say anything of, the first
+    /// of `names` that they mention, and whether they set it.
+    pub fn attributes(
+        &self,
+        commit: &ObjectId,
+        names: &[&'static str],
+        paths: &[&str],
+    ) -> Result<HashMap<String, (&'static str, bool)>> {
+        let tree = self.tree(commit)?;
+        let is_attributes = |path: &str| path.rsplit('/').next() == Some(".gitattributes");
+        let files: Vec<_> = tree.files().filter(|(path, _)| is_attributes(path)).collect();
+        let mut index = String::new();
+        self.read_blobs(
+            &files.iter().map(|(_, entry)| &entry.id).collect::<Vec<_>>(),
+            |at, blob| {
+                let text = String::from_utf8_lossy(blob.unwrap_or_default());
+                if names.iter().any(|name| text.contains(name)) {
+                    index += &format!("100644 {}\t{}\0", files[at].1.id, files[at].0);
+                }
+            },
+        )?;
+        let mut marks = HashMap::new();
+        if index.is_empty() {
+            return Ok(marks);
+        }
+        let git = self.git.clone().with_env("GIT_INDEX_FILE", self.path().join("attributes.index"));
+        git.feed(&["update-index", "--add", "-z", "--index-info"], index.as_bytes())?;
+        let paths: String = paths.iter().flat_map(|path| [path, "\0"]).collect();
+        let args = [&["check-attr", "--cached", "--stdin", "-z"], names].concat();
+        let report = git.feed(&args, paths.as_bytes())?;
+        let report: Vec<_> = fields(&report).map(String::from_utf8_lossy).collect();
+        for (record, name) in report.chunks_exact(3).zip(names.iter().cycle()) {
+            let set = matches!(&*record[2], "set" | "true");
+            if set || record[2] != "unspecified" {
+                let mark = marks.entry(record[0].to_string()).or_insert((*name, set));
+                *mark = if mark.1 { *mark } else { (*name, set) };
+            }
+        }
+        Ok(marks)
+    }
+}
+
+/// Writes the least that git takes for a bare repository, which is faster than `git init`.
+fn lay_out(format: &str, borrowed: Option<&Path>) -> io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let dir = builder.prefix("bugjury-").tempdir()?;
+    let at = |name: &str| dir.path().join(name);
+    std::fs::create_dir_all(at("objects/info"))?;
+    std::fs::create_dir(at("refs"))?;
+    std::fs::write(at("HEAD"), "ref: refs/heads/main\n")?;
+    let config = format!(
+        "[core]\nrepositoryformatversion=1\nbare=true\n[extensions]\nobjectformat={format}\n"
+    );
+    std::fs::write(at("config"), config)?;
+    if let Some(objects) = borrowed {
+        std::fs::write(at("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
+    }
+    Ok(dir)
+}
+
+fn lines(ids: &[&ObjectId]) -> String {
+    ids.iter().flat_map(|id| [id.as_str(), "\n"]).collect()
+}

@@ -1,0 +1,28 @@
+//! bugjury reviews a change for real bugs: several model passes read it, vote on what they found,
+//! and a validator tries to refute what is left.
+//!
+//! Each group of modules below imports only from the groups after it. `docs/architecture.md`
+//! follows one pull request through them.
+
+pub mod cli;
+
+pub mod bench;
+
+pub mod bot;
+
+pub mod forge;
+pub mod report;
+
+pub mod review;
+
+pub mod agent;
+
+pub mod code;
+pub mod git;
+pub mod model;
+
+pub mod budget;
+pub mod config;
+pub mod diff;
+pub mod finding;
+pub mod redact;

@@ -1,0 +1,5 @@
+//! The `bugjury` program.
+
+fn main() -> std::process::ExitCode {
+    bugjury::cli::main()
+}

@@ -1,0 +1,94 @@
+//! Wording that every kind of report shares.
+
+use crate::budget::Usage;
+use crate::finding::{DropReason, Finding};
+use crate::review::{Review, SkipReason, Status};
+
+/// `number` with its noun: "1 file", "1,200 files", "3 passes".
+pub fn count(number: usize, noun: &str) -> String {
+    let plural = match number {
+        1 => "",
+        _ if noun.ends_with('s') => "es",
+        _ => "s",
+    };
+    format!("{} {noun}{plural}", grouped(number as u64))
+}
+
+fn grouped(number: u64) -> String {
+    if number < 1000 {
+        number.to_string()
+    } else {
+        format!("{},{:03}", grouped(number / 1000), number % 1000)
+    }
+}
+
+/// The outcome in one sentence. Only a complete review of something ever reads as clean.
+pub(super) fn headline(review: &Review) -> String {
+    let bugs = count(review.findings.len(), "bug");
+    let files = review.files.iter().filter(|file| file.reviewed).count();
+    match (review.status, review.findings.len()) {
+        (Status::Failed, _) => "Not reviewed: the model gave no usable answer.".into(),
+        (Status::Partial, 0) => {
+            "Partial review: some of the change is unchecked, and may hold bugs.".into()
+        }
+        (Status::Partial, _) => {
+            format!("Partial review: {bugs} so far, and some of the change is unchecked.")
+        }
+        (Status::Complete, 0) if review.files.is_empty() => {
+            "Nothing to review: the change is empty.".into()
+        }
+        (Status::Complete, 0) if files == 0 => "Nothing to review: every file was skipped.".into(),
+        (Status::Complete, 0) => format!("No bugs found in {}.", count(files, "file")),
+        (Status::Complete, _) => format!("Found {bugs} in {}.", count(files, "changed file")),
+    }
+}
+
+/// A finding's category and support.
+pub(super) fn standing(finding: &Finding) -> String {
+    let votes = (finding.votes > 0)
+        .then(|| format!("{} of {}", finding.votes, count(finding.passes, "vote")));
+    let posted = finding.posted.then(|| "already posted".to_owned());
+    [finding.category.to_string()]
+        .into_iter()
+        .chain(votes)
+        .chain(posted)
+        .collect::<Vec<_>>()
+        .join(" · ")
+}
+
+/// What a review took.
+pub(super) fn bill(review: &Review) -> String {
+    let Usage { tokens, cost_usd, .. } = review.usage;
+    let cost = match cost_usd {
+        Some(cost) if cost > 0.0 && cost < 0.01 => format!("${cost:.4}"),
+        Some(cost) => format!("${cost:.2}"),
+        None => "cost unknown".into(),
+    };
+    let (input, output) = (grouped(tokens.all_input()), grouped(tokens.output_tokens));
+    format!("{} · {input} tokens in, {output} out · {cost}", count(review.passes, "pass"))
+}
+
+pub(super) fn why_skipped(reason: SkipReason) -> &'static str {
+    match reason {
+        SkipReason::NotReviewed => "not reviewed",
+        SkipReason::FewerPasses => "read by fewer passes than planned",
+        SkipReason::TooLarge => "over 16 MiB",
+        SkipReason::LongLines => "lines over 16,000 bytes were cut",
+        SkipReason::LockFile => "lock file",
+        SkipReason::Binary => "binary",
+        SkipReason::Minified => "minified",
+        SkipReason::Vendored => "vendored",
+        SkipReason::Generated => "generated",
+        SkipReason::Submodule => "submodule",
+        SkipReason::NoChangedLines => "no changed lines",
+    }
+}
+
+pub(super) fn why_dropped(reason: DropReason) -> String {
+    reason.to_string().replace('-', " ")
+}
+
+/// Whether a candidate that was dropped for `reason` may yet be a bug, and so is always listed.
+pub(super) fn is_doubtful(reason: DropReason) -> bool {
+    matches!(reason, DropReason::Minor | DropReason::Undecided | DropReason::Unjudged)
+}

@@ -1,0 +1,209 @@
+//! Step 2: a jury of passes reads one bundle, and grows while it disagrees.
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer};
+
+use super::anchor::{self, Anchor, Quote};
+use super::bundle::Bundle;
+use super::plan::{Event, Session};
+use super::shuffle::Shuffles;
+use super::{bucket, vote};
+use crate::agent::{AgentError, Answer, lenient};
+use crate::finding::{Category, DropReason, Dropped, Finding, Severity};
+
+/// How often a failed pass is replaced.
+const MAX_REPLACEMENTS: usize = 2;
+
+/// A list longer than this is a model in a loop.
+const MAX_FINDINGS_A_PASS: usize = 200;
+
+pub(super) const MAX_TITLE_BYTES: usize = 200;
+pub(super) const MAX_DESCRIPTION_BYTES: usize = 1_500;
+
+/// Report the bugs that you found, and end the review.
+#[derive(Deserialize, JsonSchema)]
+struct Report {
+    #[serde(deserialize_with = "lenient")]
+    findings: Vec<Reported>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Reported {
+    /// The file that holds the quoted code.
+    path: String,
+    /// The number of the first quoted line; for a removed line, of the nearest numbered one.
+    #[serde(default, deserialize_with = "lenient")]
+    line: Option<u32>,
+    /// The one to five whole lines that are at fault, copied exactly, without numbers or signs.
+    /// Quote removed lines if their removal is the bug.
+    quote: String,
+    /// The bug in under twelve words.
+    title: String,
+    /// In two or three sentences: what triggers it, and what then goes wrong.
+    description: String,
+    #[serde(deserialize_with = "category")]
+    category: Category,
+    /// critical: data loss, a security hole or a common crash. high: a main feature breaks.
+    /// medium: wrong in a less common case. low: small harm.
+    #[serde(deserialize_with = "lenient")]
+    severity: Severity,
+    /// The chance, from 0 to 1, that it is a real bug.
+    #[serde(default, deserialize_with = "lenient")]
+    confidence: Option<f64>,
+    /// Only if replacing the quoted lines is the whole fix: their replacement, indented as in the file.
+    #[serde(alias = "fix")]
+    suggestion: Option<String>,
+    /// Only if the quoted code is untouched by the change: the changed code that breaks it.
+    cause: Option<Cause>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Cause {
+    path: String,
+    #[serde(default, deserialize_with = "lenient")]
+    line: Option<u32>,
+    quote: String,
+}
+
+/// A kind of the model's own invention is no reason to lose a finding: the validator will judge it.
+fn category<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Category, D::Error> {
+    Ok(lenient(serde_json::Value::deserialize(deserializer)?).unwrap_or(Category::Logic))
+}
+
+impl Answer for Report {
+    const TOOL: &str = "report_findings";
+    const PROMPT: &str = include_str!("prompts/find.md");
+
+    fn check(&self) -> Result<(), String> {
+        if self.findings.len() > MAX_FINDINGS_A_PASS {
+            return Err(format!("report each bug once, and at most {MAX_FINDINGS_A_PASS}"));
+        }
+        let is_blank =
+            |found: &Reported| found.quote.trim().is_empty() || found.title.trim().is_empty();
+        if self.findings.iter().any(is_blank) {
+            Err("every finding needs a quote and a title".into())
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// A finding of one pass.
+pub(super) struct Candidate {
+    pub pass: usize,
+    pub finding: Finding,
+}
+
+/// What the jury on one bundle reported.
+pub(super) struct Panel<'a> {
+    pub bundle: &'a Bundle<'a>,
+    pub candidates: Vec<Candidate>,
+    /// Reports that quote no code of the repository.
+    pub unanchored: Vec<Dropped>,
+    /// How many passes gave an answer.
+    pub finished: usize,
+    /// Why a seat stayed empty, if one did.
+    pub failure: Option<AgentError>,
+}
+
+pub(super) async fn find<'a>(session: &Session<'_>, bundle: &'a Bundle<'a>) -> Panel<'a> {
+    let jury = session.plan.jury;
+    let mut shuffles = Shuffles::new(bundle, session.plan.seed);
+    let mut panel = Panel {
+        bundle,
+        candidates: Vec::new(),
+        unanchored: Vec::new(),
+        finished: 0,
+        failure: None,
+    };
+    let mut seats = jury.least;
+    loop {
+        let passes = (panel.finished + 1..=seats)
+            .map(|pass| seat(session, bundle, pass, shuffles.next_diff()));
+        for result in join_all(passes).await {
+            match result {
+                Ok(reports) => panel.hear(session, reports).await,
+                Err(error) => panel.failure = Some(error),
+            }
+        }
+        let is_split = || {
+            vote::is_split(&bucket::candidates(&panel.candidates), jury.quorum, jury.most - seats)
+        };
+        if panel.failure.is_some() || !is_split() {
+            return panel;
+        }
+        seats += 1;
+    }
+}
+
+/// The report of one seat on the jury, from its pass or from a replacement.
+async fn seat(
+    session: &Session<'_>,
+    bundle: &Bundle<'_>,
+    pass: usize,
+    diff: String,
+) -> Result<Vec<Reported>, AgentError> {
+    let heading = match bundle.is_whole {
+        true => "# The diff",
+        false => {
+            "# Your part of the diff\n\nOthers review the remaining files; read_diff shows them if you need them."
+        }
+    };
+    session.tell(Event::PassStarted);
+    let mut attempt = 0;
+    let report = loop {
+        let mut agent =
+            session.agent::<Report>(Arc::clone(&session.overview), format!("{heading}\n\n{diff}"));
+        let report = agent.answer().await;
+        attempt += 1;
+        session.dismiss(&agent, &format!("bundle-{}-pass-{pass}-try-{attempt}", bundle.number));
+        if report.is_ok() || attempt > MAX_REPLACEMENTS {
+            break report;
+        }
+    };
+    session.tell(Event::PassEnded);
+    Ok(report?.findings)
+}
+
+impl Panel<'_> {
+    /// Takes the reports of one finished pass, and finds the lines that they mean.
+    async fn hear(&mut self, session: &Session<'_>, reports: Vec<Reported>) {
+        self.finished += 1;
+        for report in reports {
+            let quote = Quote { path: report.path, line: report.line, code: report.quote };
+            let cause = report.cause.map(|cause| Quote {
+                path: cause.path,
+                line: cause.line,
+                code: cause.quote,
+            });
+            let placed = session.workspace.blocking(move |workspace| {
+                match anchor::place(workspace, &quote, cause.as_ref(), report.suggestion.as_deref())
+                {
+                    Some(anchor) => (anchor, true),
+                    None => (Anchor::unverified(workspace, &quote), false),
+                }
+            });
+            let (placed, is_found) = placed.await;
+            let title = session.tidy(&report.title, MAX_TITLE_BYTES).replace(char::is_control, " ");
+            let description = session.tidy(&report.description, MAX_DESCRIPTION_BYTES);
+            let confidence =
+                report.confidence.map_or(0.5, |sure| if sure > 1.0 { sure / 100.0 } else { sure });
+            let finding = Finding {
+                confidence: confidence.clamp(0.0, 1.0),
+                votes: 1,
+                passes: 1,
+                ..placed.finding(title, description, report.severity, report.category)
+            };
+            match is_found {
+                true => self.candidates.push(Candidate { pass: self.finished, finding }),
+                false => self.unanchored.push(finding.dropped(
+                    DropReason::QuoteNotFound,
+                    "The code that it quotes is not in that file.",
+                )),
+            }
+        }
+    }
+}

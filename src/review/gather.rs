@@ -1,0 +1,117 @@
+//! Step 1: reads the change, sets aside what is not worth reading, and masks the rest.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+
+use super::skip::{self, SkipReason, Skipped};
+use super::{FileSummary, Review};
+use crate::agent::Workspace;
+use crate::code::{Blob, Codebase};
+use crate::diff::{Diff, FileDiff, Hunk, MAX_LINE_BYTES, Text};
+use crate::git::{ChangedFile, Delta, Entry};
+
+/// The most changed lines in one review. Skipped files do not count.
+const MAX_LINES: usize = 100_000;
+
+/// The change as the agents see it, and a review that so far names its files.
+pub(super) fn gather(code: Codebase) -> Result<(Arc<Workspace>, Review)> {
+    let checkout = code.checkout();
+    let changed = checkout.scratch.changes(&checkout.base, &checkout.head)?;
+    let mut reasons = skip::by_name_or_mark(&code, &changed)?;
+
+    let wanted = || {
+        changed.iter().zip(&reasons).filter(|(_, reason)| reason.is_none()).map(|(file, _)| file)
+    };
+    let blobs: Vec<_> =
+        wanted().flat_map(|file| file.blobs().map(|id| (file.path.as_str(), id))).collect();
+    ensure_small(wanted().map(ChangedFile::changed_lines).sum())?;
+    code.load(&blobs)?;
+
+    let mut review = Review::new(checkout);
+    let mut files = Vec::new();
+    for (file, reason) in changed.iter().zip(&mut reasons) {
+        let mut changed_lines = file.changed_lines();
+        let read = match *reason {
+            Some(reason) => Err(reason),
+            None => read(&code, file)?,
+        };
+        let reviewed = read.is_ok();
+        match read {
+            Ok(diff) => {
+                changed_lines = diff.changed_lines();
+                let is_cut =
+                    diff.lines().any(|line| line.is_changed() && line.text.len() > MAX_LINE_BYTES);
+                *reason = is_cut.then_some(SkipReason::LongLines);
+                files.push(diff);
+            }
+            Err(why) => *reason = Some(why),
+        }
+        review.skipped.extend(reason.map(|reason| Skipped { path: file.path.clone(), reason }));
+        review.files.push(FileSummary {
+            path: file.path.clone(),
+            status: file.status(),
+            changed_lines,
+            reviewed,
+        });
+    }
+    ensure_small(files.iter().map(FileDiff::changed_lines).sum())?;
+    Ok((Arc::new(Workspace { code, diff: Diff::new(files) }), review))
+}
+
+fn ensure_small(lines: usize) -> Result<()> {
+    ensure!(
+        lines <= MAX_LINES,
+        "the change has {lines} changed lines, over the limit of 100,000; review it in parts with --base and --head"
+    );
+    Ok(())
+}
+
+/// The masked diff of `file`, or why its content rules it out.
+fn read(code: &Codebase, file: &ChangedFile) -> Result<Result<FileDiff, SkipReason>> {
+    // Git diffs a file that became a link, or the reverse, as if the old one had not been there.
+    let is_comparable =
+        |old: &&Entry| file.new.as_ref().is_none_or(|new| new.kind.is_file() == old.kind.is_file());
+    let blob = |entry: Option<&Entry>| match entry {
+        Some(entry) => Ok::<_, anyhow::Error>(code.load(&[(&file.path, &entry.id)])?.remove(0)),
+        None => Ok(Blob::Text(Arc::default())),
+    };
+    let (old, new) =
+        match (blob(file.old.as_ref().filter(is_comparable))?, blob(file.new.as_ref())?) {
+            (_, Blob::Binary) => return Ok(Err(SkipReason::Binary)),
+            (_, Blob::TooLarge) => return Ok(Err(SkipReason::TooLarge)),
+            (Blob::Text(old), Blob::Text(new)) => (old, new),
+            (_, Blob::Text(_)) if file.new.is_none() => return Ok(Err(SkipReason::Binary)),
+            (_, Blob::Text(new)) => (Arc::default(), new),
+        };
+    if skip::is_minified(file, &old, &new) {
+        return Ok(Err(SkipReason::Minified));
+    }
+    let hunks = hunks(&file.delta, &old, &new)
+        .with_context(|| format!("could not read the diff of {}", file.path))?;
+    if hunks.is_empty() {
+        return Ok(Err(SkipReason::NoChangedLines));
+    }
+    Ok(Ok(FileDiff {
+        path: file.path.clone(),
+        old_path: file.old_path.clone(),
+        status: file.status(),
+        hunks,
+    }))
+}
+
+fn hunks(delta: &Delta, old: &Text, new: &Text) -> Result<Vec<Hunk>> {
+    Ok(match delta {
+        Delta::None => Vec::new(),
+        Delta::Hunks(bytes) => diffy::Patch::from_bytes(bytes)?
+            .hunks()
+            .iter()
+            .map(|hunk| Hunk::new(hunk, old, new))
+            .collect(),
+        // Source that git takes for binary: UTF-16, or with a NUL put in it.
+        Delta::Opaque => {
+            let patch = diffy::create_patch(old.as_str(), new.as_str());
+            patch.hunks().iter().map(|hunk| Hunk::new(hunk, old, new)).collect()
+        }
+    })
+}

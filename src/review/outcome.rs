@@ -1,0 +1,132 @@
+//! The result of a review. Whatever was not read or not judged is named in it.
+
+use serde::Serialize;
+use strum::Display;
+
+use super::find::Panel;
+use super::{SkipReason, Skipped};
+use crate::budget::Usage;
+use crate::diff::FileStatus;
+use crate::finding::{Dropped, Finding};
+use crate::git::{Checkout, ObjectId};
+
+/// How much of a review was done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Status {
+    /// All of it.
+    Complete,
+    /// Some code was not read by a whole jury, or some candidate was not judged.
+    Partial,
+    /// No pass finished.
+    Failed,
+}
+
+/// One file of the change, reviewed or not.
+#[derive(Clone, Debug, Serialize)]
+pub struct FileSummary {
+    /// Its path after the change, or before it if it was deleted.
+    pub path: String,
+    /// What the change did to it.
+    pub status: FileStatus,
+    /// How many lines were added or removed.
+    pub changed_lines: usize,
+    /// Whether its changes were read.
+    pub reviewed: bool,
+}
+
+/// What a review found. Its JSON form is the output of `--format json`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Review {
+    /// How much was done.
+    pub status: Status,
+    /// What was reviewed, in a few words.
+    pub change: String,
+    /// The commit or tree before the change.
+    pub base: ObjectId,
+    /// The commit or tree after it.
+    pub head: ObjectId,
+    /// The confirmed findings, most severe first.
+    pub findings: Vec<Finding>,
+    /// Every other candidate.
+    pub dropped: Vec<Dropped>,
+    /// Every file of the change.
+    pub files: Vec<FileSummary>,
+    /// The files that were not read, or not in full.
+    pub skipped: Vec<Skipped>,
+    /// Why the review is not complete, a sentence each.
+    pub problems: Vec<String>,
+    /// What else the user should know.
+    pub notes: Vec<String>,
+    /// How many passes finished, over all bundles.
+    pub passes: usize,
+    /// What the model calls used.
+    pub usage: Usage,
+    /// Which earlier findings, by their index, the change no longer has.
+    #[serde(skip)]
+    pub gone: Vec<usize>,
+}
+
+impl Review {
+    pub(super) fn new(checkout: &Checkout) -> Self {
+        Self {
+            status: Status::Complete,
+            change: checkout.label.clone(),
+            base: checkout.base.clone(),
+            head: checkout.head.clone(),
+            findings: Vec::new(),
+            dropped: Vec::new(),
+            files: Vec::new(),
+            skipped: Vec::new(),
+            problems: Vec::new(),
+            notes: checkout.notes.clone(),
+            passes: 0,
+            usage: Usage::default(),
+            gone: Vec::new(),
+        }
+    }
+
+    /// Records something that keeps the review from being complete.
+    pub(super) fn fall_short(&mut self, problem: String) {
+        if !self.problems.contains(&problem) {
+            self.problems.push(problem);
+        }
+    }
+
+    /// Records how the jury on one bundle fared.
+    pub(super) fn note_panel(&mut self, panel: &Panel<'_>) {
+        self.passes += panel.finished;
+        self.dropped.extend_from_slice(&panel.unanchored);
+        let Some(failure) = &panel.failure else { return };
+        self.fall_short(failure.to_string());
+        let reason =
+            if panel.finished == 0 { SkipReason::NotReviewed } else { SkipReason::FewerPasses };
+        self.skipped
+            .extend(panel.bundle.paths().map(|path| Skipped { path: path.to_owned(), reason }));
+    }
+
+    pub(super) fn conclude(mut self, usage: Usage) -> Self {
+        self.findings.sort_by_cached_key(Finding::rank);
+        self.dropped.sort_by_cached_key(|dropped| dropped.finding.rank());
+        self.skipped.sort();
+        self.skipped.dedup();
+        let unread = |path: &String| {
+            self.skipped
+                .binary_search(&Skipped { path: path.clone(), reason: SkipReason::NotReviewed })
+                .is_ok()
+        };
+        self.files.iter_mut().for_each(|file| file.reviewed &= !unread(&file.path));
+        let has_gap = self.skipped.iter().any(Skipped::is_gap);
+        let was_tried =
+            self.skipped.iter().any(|skipped| skipped.reason == SkipReason::NotReviewed);
+        self.status = match (has_gap || !self.problems.is_empty(), was_tried && self.passes == 0) {
+            (_, true) => Status::Failed,
+            (true, false) => Status::Partial,
+            (false, false) => Status::Complete,
+        };
+        // Only a whole review can say that a finding is gone.
+        self.gone.retain(|_| self.status == Status::Complete);
+        Self { usage, ..self }
+    }
+}

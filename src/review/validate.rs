@@ -1,0 +1,253 @@
+//! Step 8: a fresh agent, blind to the votes, tries to refute each finding.
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::brief::quoted;
+use super::dedupe::Pending;
+use super::find::{MAX_DESCRIPTION_BYTES, MAX_TITLE_BYTES};
+use super::plan::{Event, Session};
+use super::{Review, quote};
+use crate::agent::{Agent, AgentError, Answer, Workspace, lenient};
+use crate::code::identifiers;
+use crate::diff::{FileDiff, Line, Side, clip, one_line, render_hunk};
+use crate::finding::{DropReason, Finding, Fix, Severity};
+
+/// A diff up to this size is shown whole; of a larger one, the part around the finding.
+const WHOLE_DIFF_BYTES: usize = 24_000;
+
+/// Lines shown on each side of the finding: of the diff, and of the file.
+const DIFF_MARGIN: u32 = 120;
+const CODE_MARGIN: u32 = 40;
+const MAX_CODE_LINE_BYTES: usize = 500;
+
+/// Give your verdict on the claim, and end your work.
+#[derive(Deserialize, JsonSchema)]
+struct Judgement {
+    #[serde(deserialize_with = "lenient")]
+    verdict: Verdict,
+    /// The facts that decide it, in a sentence or two.
+    #[serde(alias = "reason")]
+    evidence: Option<String>,
+    /// If refuted: the file that holds the quote.
+    path: Option<String>,
+    /// If refuted: one run of lines that shows the claim to be wrong, copied exactly.
+    quote: Option<String>,
+    /// If confirmed: the bug in under twelve words.
+    title: Option<String>,
+    /// If confirmed: two or three plain sentences for the author, on what triggers it and what then
+    /// goes wrong. State only what you checked. Put code in backticks.
+    description: Option<String>,
+    /// If confirmed. critical: data loss, a security hole or a common crash. high: a main feature
+    /// breaks. medium: wrong in a less common case. low: small harm.
+    #[serde(default, deserialize_with = "lenient")]
+    severity: Option<Severity>,
+    /// If the claim comes with a fix: whether that alone mends the bug and breaks nothing.
+    #[serde(default, deserialize_with = "lenient")]
+    fix_works: Option<bool>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Verdict {
+    Confirmed,
+    Minor,
+    Refuted,
+    Undecided,
+}
+
+impl Answer for Judgement {
+    const TOOL: &str = "report_verdict";
+    const PROMPT: &str = include_str!("prompts/validate.md");
+}
+
+/// Puts each of `pending` among the findings of `review`, or among what it dropped.
+pub(super) async fn validate(session: &Session<'_>, pending: Vec<Pending>, review: &mut Review) {
+    session.tell(Event::Validating(pending.len()));
+    let whole_diff = whole_diff(session.workspace).filter(|_| !pending.is_empty());
+    let shared: Arc<str> =
+        format!("{}{}", session.overview, whole_diff.as_deref().unwrap_or_default()).into();
+    let trials = pending.iter().zip(1..).map(|(pending, number)| {
+        judge(session, &shared, whole_diff.is_some(), &pending.finding, number)
+    });
+    let judgements = join_all(trials).await;
+
+    for (Pending { finding, earlier }, judgement) in pending.into_iter().zip(judgements) {
+        match (judgement, earlier) {
+            (Ok(Judgement { verdict: Verdict::Refuted, .. }), Some(index)) => {
+                review.gone.push(index)
+            }
+            (_, Some(_)) => review.findings.push(finding),
+            (Ok(judgement), None) => judgement.apply(session, finding, review),
+            (Err(error), None) => {
+                review.fall_short(error.to_string());
+                review
+                    .dropped
+                    .push(finding.dropped(DropReason::Unjudged, "The validator gave no verdict."));
+            }
+        }
+    }
+}
+
+async fn judge(
+    session: &Session<'_>,
+    shared: &Arc<str>,
+    has_diff: bool,
+    finding: &Finding,
+    number: usize,
+) -> Result<Judgement, AgentError> {
+    let claimed = finding.clone();
+    let task =
+        session.workspace.blocking(move |workspace| task(workspace, &claimed, has_diff)).await;
+    let mut agent = session.agent(shared.clone(), task);
+    let judgement = supported_judgement(session, &mut agent, &finding.location.path).await;
+    session.dismiss(&agent, &format!("validator-{number}"));
+    session.tell(Event::Validated);
+    judgement
+}
+
+/// The agent's verdict. A refutation stands only if the code that it quotes exists.
+async fn supported_judgement(
+    session: &Session<'_>,
+    agent: &mut Agent<'_, Judgement>,
+    path: &str,
+) -> Result<Judgement, AgentError> {
+    let mut is_last_chance = false;
+    loop {
+        let judgement = agent.answer().await?;
+        let path =
+            judgement.path.clone().filter(|path| !path.is_empty()).unwrap_or(path.to_owned());
+        let code = judgement.quote.clone().unwrap_or_default();
+        if judgement.verdict != Verdict::Refuted
+            || session.workspace.blocking(move |workspace| exists(workspace, &path, &code)).await
+        {
+            return Ok(judgement);
+        }
+        if std::mem::replace(&mut is_last_chance, true) {
+            let evidence = Some("The validator doubted it, but quoted no code that exists.".into());
+            return Ok(Judgement { verdict: Verdict::Undecided, evidence, ..judgement });
+        }
+        agent.object("A refutation must quote code exactly as it stands in the file at `path`, and yours does not.");
+    }
+}
+
+fn exists(workspace: &Workspace, path: &str, code: &str) -> bool {
+    let path = workspace.resolve(path);
+    let old_path = workspace.diff.file(path).map_or(path, |file| &file.old_path);
+    let stands = |(side, path)| {
+        workspace.code.read(side, path).is_ok_and(|text| !quote::find(&text, code, side).is_empty())
+    };
+    identifiers(code).next().is_some()
+        && [(Side::New, path), (Side::Old, old_path)].into_iter().any(stands)
+}
+
+impl Judgement {
+    fn apply(self, session: &Session<'_>, finding: Finding, review: &mut Review) {
+        let tidy = |text: Option<String>, limit: usize| {
+            text.map(|text| session.tidy(&text, limit)).filter(|text| !text.is_empty())
+        };
+        let reason = match self.verdict {
+            Verdict::Minor => DropReason::Minor,
+            Verdict::Refuted => DropReason::Refuted,
+            Verdict::Undecided => DropReason::Undecided,
+            Verdict::Confirmed => {
+                return review.findings.push(Finding {
+                    title: tidy(self.title, MAX_TITLE_BYTES)
+                        .map_or(finding.title, |title| title.replace(char::is_control, " ")),
+                    description: tidy(self.description, MAX_DESCRIPTION_BYTES)
+                        .unwrap_or(finding.description),
+                    severity: self.severity.unwrap_or(finding.severity),
+                    fix: finding.fix.filter(|_| self.fix_works != Some(false)),
+                    ..finding
+                });
+            }
+        };
+        let detail = tidy(self.evidence, MAX_DESCRIPTION_BYTES)
+            .unwrap_or(format!("The validator's verdict was: {reason}."));
+        review.dropped.push(finding.dropped(reason, detail));
+    }
+}
+
+fn whole_diff(workspace: &Workspace) -> Option<String> {
+    let files = workspace.diff.files();
+    let size: usize = files.iter().flat_map(FileDiff::lines).map(|line| line.text.len() + 8).sum();
+    (size <= WHOLE_DIFF_BYTES).then(|| {
+        format!(
+            "# The diff\n\n{}",
+            files.iter().map(|file| render(file, |_| true)).collect::<String>()
+        )
+    })
+}
+
+fn render(file: &FileDiff, is_shown: impl Fn(&Line) -> bool) -> String {
+    let hunks = file
+        .hunks
+        .iter()
+        .map(|hunk| hunk.lines.iter().filter(|line| is_shown(line)).cloned().collect::<Vec<_>>());
+    file.header()
+        + &hunks
+            .filter(|lines| !lines.is_empty())
+            .map(|lines| render_hunk(&lines))
+            .collect::<String>()
+        + "\n"
+}
+
+/// The claim, after the code around it. Its votes and confidence are left out.
+fn task(workspace: &Workspace, finding: &Finding, has_diff: bool) -> String {
+    let location = &finding.location;
+    let around = |margin: u32, start: u32, end: u32| {
+        start.saturating_sub(margin)..=end.saturating_add(margin)
+    };
+    let mut task = String::new();
+    if let Some(file) = workspace.diff.file(&location.path).filter(|_| !has_diff) {
+        let shown = around(DIFF_MARGIN, location.start_line, location.end_line);
+        let diff = render(file, |line| {
+            shown.contains(if location.side == Side::New { &line.new } else { &line.old })
+        });
+        task += &format!(
+            "# The diff near the claim\n\nread_diff shows the rest.\n\n{}\n",
+            clip(&diff, WHOLE_DIFF_BYTES)
+        );
+    }
+    for place in [location].into_iter().chain(&finding.affects) {
+        let Ok(text) = workspace.code.read(Side::New, &place.path) else { continue };
+        task += &format!(
+            "# {} as it now stands, around line {}\n\n",
+            one_line(&place.path),
+            place.start_line
+        );
+        let lines = text.numbered(around(CODE_MARGIN, place.start_line, place.start_line));
+        task.extend(
+            lines.map(|(number, line)| format!("{number}\t{}\n", clip(line, MAX_CODE_LINE_BYTES))),
+        );
+        task.push('\n');
+    }
+    task += &format!(
+        "# The claim\n\nAt {}:\n\n{}\n",
+        one_line(&location.to_string()),
+        quoted(&finding.quote)
+    );
+    if let Some(affected) = &finding.affects {
+        task += &format!("This is said to break {}.\n\n", one_line(&affected.to_string()));
+    }
+    task += &format!(
+        "The reviewer says:\n\n{}>\n{}",
+        quoted(&finding.title),
+        quoted(&finding.description)
+    );
+    match &finding.fix {
+        Some(Fix::Suggestion(fix)) => {
+            task + &format!(
+                "\nThe proposed fix replaces lines {} to {} with:\n\n{}",
+                fix.start_line,
+                fix.end_line,
+                quoted(&fix.replacement)
+            )
+        }
+        Some(Fix::Sketch { code }) => task + &format!("\nThe proposed fix:\n\n{}", quoted(code)),
+        None => task,
+    }
+}
