@@ -86,6 +86,8 @@ impl<'a, A: Answer> Agent<'a, A> {
     ) -> Self {
         let tools =
             tools::definitions().iter().cloned().chain([schema::tool::<A>(A::TOOL)]).collect();
+        let task =
+            format!("{task}\nYou have at most {} turns, your answer included.", limits.turns);
         let conversation =
             Conversation { system: A::PROMPT, tools, shared, task, turns: Vec::new() };
         let (deadline, must_answer, corrections) = (None, false, 0);

@@ -21,7 +21,7 @@ use crate::model::{Tool, ToolCall};
 const MAX_OUTPUT_BYTES: usize = 24_000;
 const MAX_LINE_BYTES: usize = 2_000;
 const MAX_HIT_BYTES: usize = 240;
-const MAX_HITS: usize = 60;
+const MAX_HITS: usize = 80;
 
 /// What the tools look at.
 pub struct Workspace {
@@ -77,7 +77,7 @@ struct ReadDiff {
     start_line: Option<u32>,
 }
 
-/// Search the repository, as it is after the change, line by line.
+/// Search the repository, as it is after the change, for up to 80 lines. Tests come last.
 #[derive(Deserialize, JsonSchema)]
 struct Search {
     /// A regular expression. It ignores case unless it has a capital letter.

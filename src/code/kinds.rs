@@ -14,6 +14,9 @@ const ASSETS: &[&str] = &[
     "webp", "whl", "woff", "woff2", "xz", "zip", "zst",
 ];
 
+const TEST_WORDS: &[&str] =
+    &["conftest", "fixtures", "spec", "test", "testdata", "testing", "tests"];
+
 fn ends_in(path: &str, extensions: &[&str]) -> bool {
     path.rsplit_once('.')
         .is_some_and(|(_, end)| extensions.iter().any(|known| end.eq_ignore_ascii_case(known)))
@@ -28,4 +31,40 @@ pub fn is_source(path: &str) -> bool {
 /// Whether `path` names an image, an archive or the like, which a search need not fetch.
 pub fn is_asset(path: &str) -> bool {
     ends_in(path, ASSETS)
+}
+
+/// Whether `path` is a test, or a sample that tests read, by the conventions of any language.
+pub fn is_test(path: &str) -> bool {
+    let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
+    let is_telling = |word: &str| TEST_WORDS.iter().any(|known| word.eq_ignore_ascii_case(known));
+    let is_suffixed = |name: &str| name.ends_with("Test") || name.ends_with("Tests");
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let marks = |name: &str| {
+        let mut words = name.split(['_', '.', '-']).filter(|word| !word.is_empty());
+        is_suffixed(name) || words.next().into_iter().chain(words.next_back()).any(is_telling)
+    };
+    folders.split('/').chain([stem]).any(marks)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tests_are_told_by_their_folder_or_name() {
+        for path in [
+            "tests/a.rs",
+            "a/__tests__/b.js",
+            "test_a.py",
+            "a_test.go",
+            "a.spec.ts",
+            "ATests.cs",
+            "App.Tests/a.cs",
+        ] {
+            assert!(is_test(path), "{path}");
+        }
+        for path in ["src/latest.rs", "contest/a.py", "attestation.go", "run_test_suite.py"] {
+            assert!(!is_test(path), "{path}");
+        }
+    }
 }

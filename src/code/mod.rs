@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail};
 
-pub use kinds::{is_asset, is_source};
+pub use kinds::{is_asset, is_source, is_test};
 pub use search::{Hit, Hits};
 pub use symbols::{Mentions, declared_name, identifiers};
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use regex::bytes::Regex;
 
-use super::{Blob, Codebase, is_asset};
+use super::{Blob, Codebase, is_asset, is_source, is_test};
 use crate::diff::{Side, Text};
 
 /// A line that matched.
@@ -20,7 +20,7 @@ pub struct Hit {
 /// The first lines that matched, and how many there were in all.
 #[derive(Debug, Default)]
 pub struct Hits {
-    /// The first ones, by path.
+    /// The first ones: the program's own source, then its tests, then other files.
     pub first: Vec<Hit>,
     /// How many lines matched.
     pub total: usize,
@@ -57,8 +57,10 @@ impl Codebase {
         mut visit: impl FnMut(&str, &Text, u32),
     ) -> Result<()> {
         let tree = self.tree(Side::New)?;
-        let files: Vec<_> =
+        let mut files: Vec<_> =
             tree.files().filter(|(path, _)| !is_asset(path) && wanted(path)).collect();
+        // When a list is cut, it is tests and prose that go.
+        files.sort_by_cached_key(|(path, _)| (!is_source(path), is_test(path)));
         let ids: Vec<_> = files.iter().map(|(_, entry)| &entry.id).collect();
         self.checkout.scratch.read_blobs(&ids, |index, bytes| {
             let path = files[index].0;

@@ -3,15 +3,18 @@
 
 use std::collections::HashMap;
 
-use crate::diff::{Diff, FileDiff, render_hunk};
+use crate::diff::{Diff, FileDiff, Hunk, render_hunk};
 
 /// About 25,000 tokens, or 2,000 lines of diff.
 const BUNDLE_BYTES: usize = 96_000;
 
+/// Hunks this close are likely parts of one edit, which models found hard to follow when scattered.
+const NEIGHBOUR_LINES: u32 = 25;
+
 /// Some or all of one file's hunks.
 pub(super) struct Piece<'a> {
     pub file: &'a FileDiff,
-    /// Each hunk as the model reads it.
+    /// Each run of neighbouring hunks, as the model reads it.
     pub hunks: Vec<String>,
 }
 
@@ -87,14 +90,20 @@ fn pieces(file: &FileDiff, limit: usize) -> Vec<Piece<'_>> {
     /// A line's number, sign and ending.
     const GUTTER_BYTES: usize = 12;
     let room = limit.saturating_sub(file.header().len());
+    let are_neighbours = |a: &Hunk, b: &Hunk| {
+        a.lines.last().is_some_and(|last| b.lines[0].new <= last.new + NEIGHBOUR_LINES)
+    };
     let mut hunks = Vec::new();
-    for hunk in &file.hunks {
-        let mut rest = hunk.lines.as_slice();
-        for run in pack(rest.iter().collect(), room, |line| line.text.len() + GUTTER_BYTES) {
-            hunks.push(render_hunk(
-                rest.split_off(..run.len()).expect("the runs add up to the hunk"),
-            ));
+    for neighbours in file.hunks.chunk_by(are_neighbours) {
+        let mut parts = Vec::new();
+        for hunk in neighbours {
+            let mut rest = hunk.lines.as_slice();
+            for run in pack(rest.iter().collect(), room, |line| line.text.len() + GUTTER_BYTES) {
+                let run = rest.split_off(..run.len()).expect("the runs add up to the hunk");
+                parts.push(render_hunk(run));
+            }
         }
+        hunks.extend(pack(parts, room, String::len).iter().map(|parts| parts.concat()));
     }
     pack(hunks, room, String::len).into_iter().map(|hunks| Piece { file, hunks }).collect()
 }

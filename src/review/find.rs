@@ -30,11 +30,13 @@ struct Report {
     findings: Vec<Reported>,
 }
 
+// A missing line or confidence is forgiven, but the model is not told so.
 #[derive(Deserialize, JsonSchema)]
+#[schemars(extend("required" = ["path", "line", "quote", "title", "description", "category", "severity", "confidence"]))]
 struct Reported {
     /// The file that holds the quoted code.
     path: String,
-    /// The number of the first quoted line; for a removed line, of the nearest numbered one.
+    /// The number of the first quoted line; for a removed line, of the next numbered one.
     #[serde(default, deserialize_with = "lenient")]
     line: Option<u32>,
     /// The one to five whole lines that are at fault, copied exactly, without numbers or signs.
@@ -44,6 +46,7 @@ struct Reported {
     title: String,
     /// In two or three sentences: what triggers it, and what then goes wrong.
     description: String,
+    /// The kind of bug.
     #[serde(deserialize_with = "category")]
     category: Category,
     /// critical: data loss, a security hole or a common crash. high: a main feature breaks.

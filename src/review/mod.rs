@@ -12,6 +12,8 @@ mod gather;
 mod merge;
 mod outcome;
 mod plan;
+#[cfg(test)]
+mod properties;
 mod quote;
 mod shuffle;
 mod skip;

@@ -27,11 +27,11 @@ const MAX_CODE_LINE_BYTES: usize = 500;
 /// Give your verdict on the claim, and end your work.
 #[derive(Deserialize, JsonSchema)]
 struct Judgement {
-    #[serde(deserialize_with = "lenient")]
-    verdict: Verdict,
     /// The facts that decide it, in a sentence or two.
     #[serde(alias = "reason")]
     evidence: Option<String>,
+    #[serde(deserialize_with = "lenient")]
+    verdict: Verdict,
     /// If refuted: the file that holds the quote.
     path: Option<String>,
     /// If refuted: one run of lines that shows the claim to be wrong, copied exactly.

@@ -1,0 +1,14 @@
+//! Stories told through the built binary. Only the network is faked: git is real.
+//!
+//! Tests in `services` need programs that `.ci/run` installs, and run with `--ignored`.
+
+mod bad_input;
+mod diffs;
+mod inputs;
+mod jury;
+mod models;
+mod output;
+mod posting;
+mod services;
+mod support;
+mod trust;

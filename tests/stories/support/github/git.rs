@@ -1,0 +1,58 @@
+//! Git's smart HTTP, served by `git http-backend`.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use axum::Router;
+use axum::body::Bytes;
+use axum::extract::{Path, RawQuery, State};
+use axum::http::{HeaderMap, Method, StatusCode};
+use axum::response::{AppendHeaders, IntoResponse, Response};
+use axum::routing::any;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use super::{Shared, TOKEN, git_in};
+
+pub(super) fn routes() -> Router<Shared> {
+    Router::new().route("/acme/shop.git/{*path}", any(serve))
+}
+
+async fn serve(
+    State(state): State<Shared>,
+    Path(path): Path<String>,
+    RawQuery(query): RawQuery,
+    method: Method,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
+    let header = |name: &str| headers.get(name).map_or("", |value| value.to_str().unwrap());
+    let mut state = state.lock().unwrap();
+    state.requests.push(format!("{method} /acme/shop.git/{path}"));
+    let login = BASE64_STANDARD.encode(format!("x-access-token:{TOKEN}"));
+    if header("authorization") != format!("Basic {login}") {
+        let challenge = [("www-authenticate", "Basic realm=\"GitHub\"")];
+        return (StatusCode::UNAUTHORIZED, challenge).into_response();
+    }
+    if state.git_is_down {
+        return StatusCode::INTERNAL_SERVER_ERROR.into_response();
+    }
+    let mut backend = git_in(&state.git_dir);
+    backend.arg("http-backend").stdin(Stdio::piped()).stdout(Stdio::piped());
+    backend.env("GIT_PROJECT_ROOT", &state.git_dir).envs([
+        ("GIT_HTTP_EXPORT_ALL", "1"),
+        ("PATH_INFO", &format!("/{path}")),
+        ("QUERY_STRING", &query.unwrap_or_default()),
+        ("REQUEST_METHOD", method.as_str()),
+        ("CONTENT_TYPE", header("content-type")),
+        ("HTTP_CONTENT_ENCODING", header("content-encoding")),
+        ("HTTP_GIT_PROTOCOL", header("git-protocol")),
+    ]);
+    let mut child = backend.spawn().unwrap();
+    child.stdin.take().unwrap().write_all(&body).unwrap();
+    let output = child.wait_with_output().unwrap().stdout;
+    let end = memchr::memmem::find(&output, b"\r\n\r\n").unwrap();
+    let headers = str::from_utf8(&output[..end]).unwrap().lines();
+    let headers: Vec<_> = headers.filter_map(|line| line.split_once(": ")).collect();
+    (AppendHeaders(headers), output[end + 4..].to_vec()).into_response()
+}

@@ -1,0 +1,54 @@
+//! What the stories are set in: a repository, a scripted model, a fake GitHub and the binary.
+
+pub mod github;
+pub mod model;
+mod program;
+mod repo;
+
+use std::sync::LazyLock;
+
+pub use github::GitHub;
+pub use model::{Bug, Call, Model, Reply, Role};
+pub use program::{Run, bugjury};
+pub use repo::Repo;
+use tokio::runtime::Runtime;
+
+pub const PAGER: &str = "\
+def page_count(items, size):
+    return (len(items) + size - 1) // size
+
+
+def last(items):
+    count = len(items)
+    return items[count - 1]
+";
+
+/// The bug that [`pager_change`] brings.
+pub fn off_by_one() -> Bug {
+    Bug::new("pager.py", 7, "    return items[count]", "last() reads one past the end")
+        .description("For any list, `items[count]` is out of range, so `last` raises IndexError.")
+        .fix("    return items[count - 1]")
+}
+
+/// A repository on the branch `feature`, which adds [`off_by_one`] to `main`.
+pub fn pager_change() -> Repo {
+    let repo = Repo::with(&[("pager.py", PAGER)]);
+    repo.branch("feature");
+    repo.write("pager.py", PAGER.replace("count - 1", "count")).commit("Simplify last()");
+    repo
+}
+
+/// `count` different lines of code.
+pub fn lines(name: &str, count: usize) -> String {
+    (1..=count).map(|number| format!("{name}_{number} = {number}\n")).collect()
+}
+
+/// Serves `router` on loopback until the tests end, and returns its address.
+fn serve(router: axum::Router) -> String {
+    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
+    let listener = RUNTIME.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let address = format!("http://{}", listener.local_addr().unwrap());
+    let router = router.layer(axum::extract::DefaultBodyLimit::max(32 << 20));
+    RUNTIME.spawn(async { axum::serve(listener, router).await });
+    address
+}
