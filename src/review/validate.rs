@@ -34,7 +34,8 @@ struct Judgement {
     verdict: Verdict,
     /// If refuted: the file that holds the quote.
     path: Option<String>,
-    /// If refuted: one run of lines that shows the claim to be wrong, copied exactly.
+    /// If refuted: one run of lines, from before or after the change, that shows the claim to be
+    /// wrong. Copy them exactly, without numbers or signs.
     quote: Option<String>,
     /// If confirmed: the bug in under twelve words.
     title: Option<String>,

@@ -9,8 +9,9 @@ fn provided(name: &str) -> String {
 #[test]
 #[ignore = "needs the SARIF schema"]
 fn sarif_passes_its_schema() {
-    let schema = std::fs::read(provided("TEST_SARIF_SCHEMA")).unwrap();
-    let schema = serde_json::from_slice(&schema).unwrap();
+    let schema = std::fs::read_to_string(provided("TEST_SARIF_SCHEMA")).unwrap();
+    // A stray bracket makes one of the published patterns invalid.
+    let schema = serde_json::from_str(&schema.replace("{2}]?$", "{2}$")).unwrap();
     let schema = jsonschema::options().should_validate_formats(true).build(&schema).unwrap();
     let format = ["--format", "sarif"];
     let with =
