@@ -149,6 +149,31 @@ pub enum Fix {
     },
 }
 
+/// The kinds of rule that a finding can be made under.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RuleKind {
+    /// Prose, which a model applied.
+    Prose,
+    /// A structural rule of the team's own.
+    Structural,
+    /// A structural rule of our pack.
+    BuiltIn,
+    /// The search for secrets.
+    Secret,
+}
+
+/// The rule that a finding was made under.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Citation {
+    /// What kind of rule it is.
+    pub kind: RuleKind,
+    /// Its file and line, or `built-in`.
+    pub source: String,
+    /// Its id, or for prose its words.
+    pub rule: String,
+}
+
 /// One suspected bug. It starts as the candidate of one pass, and gains votes from others.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
@@ -175,7 +200,9 @@ pub struct Finding {
     pub in_diff: bool,
     /// Untouched code that the change at `location` breaks.
     pub affects: Option<Location>,
-    /// How to mend it, where the model said.
+    /// The rule that it was made under, if any.
+    pub rule: Option<Citation>,
+    /// How to mend it, where that is known.
     pub fix: Option<Fix>,
     /// Whether an earlier review already posted it.
     pub posted: bool,
@@ -195,6 +222,10 @@ pub enum DropReason {
     TooFewVotes,
     /// Its category is not reported.
     Category,
+    /// Its severity is not reported.
+    Severity,
+    /// A rule of the repository forbids it.
+    Rule,
     /// Another finding of this review says the same.
     Duplicate,
     /// The validator showed it to be wrong.
@@ -223,6 +254,18 @@ impl Finding {
     /// Sorts the most severe first, then the best supported, then by place.
     pub fn rank(&self) -> impl Ord + use<> {
         (Reverse((self.severity, self.votes)), self.location.path.clone(), self.location.start_line)
+    }
+
+    /// Whether code made it, and no pass.
+    pub fn is_mechanical(&self) -> bool {
+        self.rule.as_ref().is_some_and(|rule| rule.kind != RuleKind::Prose)
+    }
+
+    /// Whether it stands without a verdict: the team wrote the very pattern, or it is a secret.
+    pub fn is_certain(&self) -> bool {
+        self.rule
+            .as_ref()
+            .is_some_and(|rule| matches!(rule.kind, RuleKind::Structural | RuleKind::Secret))
     }
 
     /// Marks this finding as dropped.

@@ -20,6 +20,7 @@ pub mod agent;
 pub mod code;
 pub mod git;
 pub mod model;
+pub mod rules;
 
 pub mod budget;
 pub mod config;

@@ -2,6 +2,7 @@
 //! and keeps every line where it was.
 
 use std::borrow::Cow;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -60,6 +61,30 @@ static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
     compile(&format!(r"{name}{sign}(?:{value})|\b(?:Bearer|Basic) ([\w+/=.~-]{{20,}})"))
 });
 
+/// What gave a secret away, surest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SecretKind {
+    /// It has the shape that some service gives its tokens, or is one of the operator's keys.
+    Token,
+    /// It stands under the label of a private key.
+    PrivateKey,
+    /// It is the password in a URL.
+    UrlPassword,
+    /// It is given to a name such as `password`.
+    Assigned,
+}
+
+/// A masked value that looks like a live credential, and not like a sample of one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Secret {
+    /// What gave it away.
+    pub kind: SecretKind,
+    /// The line that it starts on.
+    pub line: u32,
+    /// Tells it from other secrets within one run. It is never shown or stored.
+    pub digest: u64,
+}
+
 /// Masks secrets: those with a known shape, and the operator's own keys whatever their shape.
 #[derive(Clone, Debug, Default)]
 pub struct Redactor {
@@ -75,41 +100,96 @@ impl Redactor {
 
     /// `text` with [`MASK`] in place of each secret, line for line.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let secrets = self.find(text);
-        if secrets.is_empty() {
-            return Cow::Borrowed(text);
+        self.examine(text).0
+    }
+
+    /// `text` masked, and those of its secrets that are worth reporting.
+    pub fn examine<'a>(&self, text: &'a str) -> (Cow<'a, str>, Vec<Secret>) {
+        let found = self.find(text);
+        if found.is_empty() {
+            return (Cow::Borrowed(text), Vec::new());
         }
-        let mut masked = String::with_capacity(text.len());
-        let mut done = 0;
-        for secret in secrets {
-            if secret.start >= done {
-                masked.push_str(&text[done..secret.start]);
+        let (mut masked, mut secrets) = (String::with_capacity(text.len()), Vec::new());
+        let (mut done, mut line) = (0, 1);
+        for (range, kind) in found {
+            if range.start >= done {
+                line += text[done..range.start].matches('\n').count() as u32;
+                masked.push_str(&text[done..range.start]);
                 masked.push_str(MASK);
+                if seems_live(kind, text, &range) {
+                    let digest = BuildHasherDefault::<DefaultHasher>::default()
+                        .hash_one(&text[range.clone()]);
+                    secrets.push(Secret { kind, line, digest });
+                }
             }
-            done = done.max(secret.end);
+            done = done.max(range.end);
         }
         masked.push_str(&text[done..]);
-        Cow::Owned(masked)
+        (Cow::Owned(masked), secrets)
     }
 
     /// The byte ranges of secrets, by their start. None holds a line break.
-    fn find(&self, text: &str) -> Vec<Range<usize>> {
+    fn find(&self, text: &str) -> Vec<(Range<usize>, SecretKind)> {
         let bytes = text.as_bytes();
-        let mut found: Vec<Range<usize>> = TOKEN.find_iter(bytes).map(|m| m.range()).collect();
+        let mut found = Vec::new();
+        let mut add = |kind: SecretKind, ranges: &mut dyn Iterator<Item = Range<usize>>| {
+            found.extend(ranges.map(|range| (range, kind)));
+        };
+        add(SecretKind::Token, &mut TOKEN.find_iter(bytes).map(|token| token.range()));
         if text.contains("PRIVATE KEY") {
             let bodies = PRIVATE_KEY.captures_iter(bytes).filter_map(value);
-            found.extend(bodies.flat_map(|body| key_lines(text, body)));
+            add(SecretKind::PrivateKey, &mut bodies.flat_map(|body| key_lines(text, body)));
         }
         let passwords = URL_PASSWORD.captures_iter(bytes).filter_map(value);
-        found.extend(passwords.filter(|range| !is_placeholder(&text[range.clone()])));
+        add(
+            SecretKind::UrlPassword,
+            &mut passwords.filter(|range| !is_placeholder(&text[range.clone()])),
+        );
         let assigned = ASSIGNMENT.captures_iter(bytes).filter_map(value);
-        found.extend(assigned.filter(|range| looks_random(text, range)));
+        add(SecretKind::Assigned, &mut assigned.filter(|range| looks_random(text, range)));
         for key in &self.own_keys {
             let uses = text.match_indices(key.expose_secret());
-            found.extend(uses.map(|(at, key)| at..at + key.len()));
+            add(SecretKind::Token, &mut uses.map(|(at, key)| at..at + key.len()));
         }
-        found.sort_by_key(|range| range.start);
+        found.sort_by_key(|(range, kind)| (range.start, *kind));
         found
+    }
+}
+
+/// Masking errs on the side of hiding, and reporting on the side of silence.
+fn seems_live(kind: SecretKind, text: &str, range: &Range<usize>) -> bool {
+    const SAMPLES: &[&str] = &[
+        "example",
+        "sample",
+        "xxxx",
+        "your",
+        "dummy",
+        "fake",
+        "placeholder",
+        "changeme",
+        "redacted",
+        "_test_",
+    ];
+    let value = &text[range.clone()];
+    let lowered = value.to_ascii_lowercase();
+    // Random text keeps changing between digits, small letters and capitals; words do not.
+    let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
+    let changes =
+        value.as_bytes().windows(2).filter(|pair| class(&pair[0]) != class(&pair[1])).count();
+    let is_random = |least: usize| {
+        value.len() >= least
+            && changes * 3 >= value.len()
+            && value.contains(|c: char| c.is_ascii_digit())
+    };
+    let is_local =
+        ["@localhost", "@127.", "@example."].iter().any(|host| text[range.end..].starts_with(host));
+    match kind {
+        SecretKind::PrivateKey => value.len() >= 32,
+        _ if SAMPLES.iter().any(|sample| lowered.contains(sample)) => false,
+        // Browsers are meant to see Google's keys, and a JWT soon expires.
+        SecretKind::Token => !value.starts_with("AIza") && !value.starts_with("eyJ"),
+        SecretKind::UrlPassword => is_random(8) && !is_local,
+        SecretKind::Assigned => is_random(16),
     }
 }
 

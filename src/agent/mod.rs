@@ -3,8 +3,10 @@
 
 mod answer;
 mod schema;
+mod symbol;
 mod tools;
 mod transcript;
+mod workspace;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -15,7 +17,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 pub use schema::lenient;
-pub use tools::Workspace;
+pub use workspace::Workspace;
 
 use crate::budget::Budget;
 use crate::model::{Conversation, Ending, Model, ModelError, Reply, ToolCall, ToolResult, Turn};
@@ -170,10 +172,8 @@ impl<'a, A: Answer> Agent<'a, A> {
         let run = |(index, call): (usize, &ToolCall)| {
             let call = call.clone();
             self.workspace.blocking(move |workspace| match index < MAX_CALLS_A_TURN {
-                true => tools::run(workspace, &call),
-                false => Err(anyhow::anyhow!(
-                    "not run: at most {MAX_CALLS_A_TURN} calls run in one turn"
-                )),
+                true => workspace.run(call),
+                false => Err(format!("not run: at most {MAX_CALLS_A_TURN} calls run in one turn")),
             })
         };
         let outputs = join_all(reply.calls.iter().enumerate().map(run)).await;
@@ -182,10 +182,10 @@ impl<'a, A: Answer> Agent<'a, A> {
             let output = if room > 0 {
                 output
             } else {
-                Err(anyhow::anyhow!("not shown: your reading allowance is used up"))
+                Err("not shown: your reading allowance is used up".into())
             };
             let is_error = output.is_err();
-            let text = output.unwrap_or_else(|error| format!("Error: {error:#}"));
+            let text = output.unwrap_or_else(|error| format!("Error: {error}"));
             room = room.saturating_sub(text.len());
             ToolResult { text, is_error }
         });

@@ -2,7 +2,7 @@
 //! The doc comments on their arguments are what the model reads.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use globset::GlobBuilder;
@@ -12,47 +12,16 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::schema::tool;
-use super::{answer, lenient};
+use super::{Workspace, answer, lenient, symbol};
 use crate::code::{Codebase, Hits, identifiers};
-use crate::diff::{Diff, Side, clip, one_line, render_hunk};
+use crate::diff::{Side, clip, one_line, render_hunk};
 use crate::model::{Tool, ToolCall};
 
 /// The most that one call returns: about 6,000 tokens.
 const MAX_OUTPUT_BYTES: usize = 24_000;
 const MAX_LINE_BYTES: usize = 2_000;
-const MAX_HIT_BYTES: usize = 240;
-const MAX_HITS: usize = 80;
-
-/// What the tools look at.
-pub struct Workspace {
-    /// The code before and after the change.
-    pub code: Codebase,
-    /// The change.
-    pub diff: Diff,
-}
-
-impl Workspace {
-    /// Runs `work`, which may wait on git, away from the async threads.
-    pub async fn blocking<T: Send + 'static>(
-        self: &Arc<Self>,
-        work: impl FnOnce(&Self) -> T + Send + 'static,
-    ) -> T {
-        let workspace = self.clone();
-        let result = tokio::task::spawn_blocking(move || work(&workspace)).await;
-        result.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
-    }
-
-    /// The repository's own name for a path that a model wrote.
-    pub fn resolve<'a>(&self, path: &'a str) -> &'a str {
-        let path = path.trim_start_matches("./");
-        let exists = |path: &str| {
-            self.diff.file(path).is_some()
-                || self.code.tree(Side::New).is_ok_and(|tree| tree.get(path).is_some())
-        };
-        let unprefixed = path.strip_prefix("a/").or(path.strip_prefix("b/"));
-        unprefixed.filter(|rest| !exists(path) && exists(rest)).unwrap_or(path)
-    }
-}
+pub(super) const MAX_HIT_BYTES: usize = 240;
+pub(super) const MAX_HITS: usize = 80;
 
 /// Read a file, with line numbers.
 #[derive(Deserialize, JsonSchema)]
@@ -66,6 +35,9 @@ struct ReadFile {
     /// True to read the file as it was before the change.
     #[serde(default, deserialize_with = "lenient")]
     before: Option<bool>,
+    /// True to list only the definitions in a long file, each with its lines.
+    #[serde(default, deserialize_with = "lenient")]
+    outline: Option<bool>,
 }
 
 /// Read the diff of a changed file that you were not shown.
@@ -94,7 +66,7 @@ struct ListDir {
     path: Option<String>,
 }
 
-/// Find where a function, type, field or constant is defined and where it is used.
+/// Find where a function, type, field or constant is defined, with its code, and where it is used.
 #[derive(Deserialize, JsonSchema)]
 struct FindSymbol {
     /// The bare name.
@@ -146,18 +118,27 @@ fn fill<K>(rows: impl Iterator<Item = (K, String)>, notice: impl FnOnce(K) -> St
 
 fn read_file(workspace: &Workspace, request: ReadFile) -> Result<String> {
     let path = workspace.resolve(&request.path);
-    let text = match request.before {
-        Some(true) => workspace
+    let (side, path) = match request.before {
+        Some(true) => (Side::Old, workspace.diff.file(path).map_or(path, |file| &file.old_path)),
+        _ => (Side::New, path),
+    };
+    let text = workspace.code.read(side, path)?;
+    if request.outline == Some(true) {
+        let rows = workspace
             .code
-            .read(Side::Old, workspace.diff.file(path).map_or(path, |file| &file.old_path)),
-        _ => workspace.code.read(Side::New, path),
-    }?;
+            .source(side, path)
+            .map(|source| symbol::outline(&source))
+            .unwrap_or_default();
+        ensure!(!rows.is_empty(), "no definitions were found in that file; read it by lines");
+        return Ok(fill(rows.into_iter(), |line| format!("the outline stops before line {line}")));
+    }
     let (start, count) = (request.start_line.unwrap_or(1), text.line_count());
     let lines = text.numbered(start..=request.end_line.unwrap_or(count));
     let rows =
         lines.map(|(number, line)| (number, format!("{number}\t{}\n", clip(line, MAX_LINE_BYTES))));
-    let output =
-        fill(rows, |next| format!("the file has {count} lines; go on with start_line {next}"));
+    let output = fill(rows, |next| {
+        format!("the file has {count} lines; go on with start_line {next}, or ask for its outline")
+    });
     Ok(if output.is_empty() { format!("No lines there: the file has {count}.") } else { output })
 }
 
@@ -205,12 +186,7 @@ fn search(code: &Codebase, request: Search) -> Result<String> {
 
 fn find_symbol(code: &Codebase, request: FindSymbol) -> Result<String> {
     let name = identifiers(&request.name).last().context("give a name")?;
-    let mentions = code.mentions(name, MAX_HITS)?;
-    Ok(format!(
-        "Definitions:\n{}\nReferences:\n{}",
-        list(&mentions.definitions),
-        list(&mentions.references)
-    ))
+    symbol::find(code, name)
 }
 
 fn list(hits: &Hits) -> String {

@@ -8,6 +8,7 @@ use crate::git::ObjectId;
 use crate::report::comment;
 use crate::report::marker::Marker;
 use crate::review::{Earlier, Review, Status};
+use crate::rules::Mistake;
 
 /// More inline comments than this bury the ones that matter.
 const MAX_INLINE: usize = 10;
@@ -20,8 +21,10 @@ pub struct History {
     pub findings: Vec<Earlier>,
     /// For each of those, the index of its post and the line of its marker.
     sources: Vec<(usize, String)>,
-    /// The head of the last review, and whether that review was complete.
-    last: Option<(ObjectId, bool)>,
+    /// The head and the status of the last review.
+    last: Option<(ObjectId, Status)>,
+    /// The markers of the mistakes that have been told.
+    told: Vec<Marker>,
 }
 
 impl History {
@@ -31,7 +34,8 @@ impl History {
         for (index, post) in posts.iter().enumerate() {
             for (marker, line) in Marker::read_all(&post.body) {
                 match marker {
-                    Marker::Review { head, complete } => history.last = Some((head, complete)),
+                    Marker::Review { head, status } => history.last = Some((head, status)),
+                    Marker::Mistake(_) => history.told.push(marker),
                     Marker::Finding(finding) => {
                         history.findings.push(finding);
                         history.sources.push((index, line.to_owned()));
@@ -46,7 +50,10 @@ impl History {
     fn reflects(&self, review: &Review) -> bool {
         match (&self.last, review.status) {
             (None, _) => false,
-            (Some((_, complete)), Status::Complete) => *complete,
+            (Some((_, last)), Status::Complete | Status::RulesOnly) if *last == review.status => {
+                true
+            }
+            (Some(_), Status::Complete) => false,
             (Some((head, _)), _) => *head == review.head,
         }
     }
@@ -86,11 +93,13 @@ pub async fn publish(
 ) -> Result<Published, ForgeError> {
     let fresh: Vec<&Finding> = review.findings.iter().filter(|finding| !finding.posted).collect();
     let mut published = Published::Nothing;
-    if !fresh.is_empty() || !history.reflects(review) {
-        published = match post(github, pull, review, &fresh, MAX_INLINE).await {
+    let is_untold = |mistake: &&Mistake| !history.told.contains(&Marker::mistake(mistake));
+    let mistakes: Vec<&Mistake> = review.mistakes.iter().filter(is_untold).collect();
+    if !fresh.is_empty() || !mistakes.is_empty() || !history.reflects(review) {
+        published = match post(github, pull, review, &fresh, &mistakes, MAX_INLINE).await {
             // One line that is not in GitHub's own diff fails them all, and it does not say which.
             Err(ForgeError::Rejected(_)) if !fresh.is_empty() => {
-                post(github, pull, review, &fresh, 0).await
+                post(github, pull, review, &fresh, &mistakes, 0).await
             }
             posted => posted,
         }?;
@@ -106,6 +115,7 @@ async fn post(
     pull: &PullAddress,
     review: &Review,
     fresh: &[&Finding],
+    mistakes: &[&Mistake],
     room: usize,
 ) -> Result<Published, ForgeError> {
     let (mut comments, mut listed) = (Vec::new(), Vec::new());
@@ -125,7 +135,7 @@ async fn post(
     let published = Published::Review { inline: comments.len(), listed: listed.len() };
     let new = NewReview {
         commit: review.head.clone(),
-        body: comment::summary(review, &listed),
+        body: comment::summary(review, &listed, mistakes),
         comments,
     };
     github.post_review(pull, &new).await.map(|()| published)

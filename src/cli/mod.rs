@@ -4,6 +4,7 @@
 mod bench;
 mod progress;
 mod review;
+mod rules;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
@@ -29,6 +30,8 @@ struct Arguments {
 enum Command {
     /// Review uncommitted work, a branch, a patch or a pull request
     Review(review::Arguments),
+    /// List and test the rules in force
+    Rules(rules::Arguments),
     /// Measure the quality of reviews
     #[command(subcommand)]
     Bench(bench::Command),
@@ -38,7 +41,7 @@ enum Command {
 #[derive(Clone, Copy)]
 enum Exit {
     Done = 0,
-    /// A finding is at or above `--fail-on`.
+    /// A finding is at or above `--fail-on`, or a rule fails its examples.
     Findings = 1,
     /// The arguments, the settings or the input are wrong.
     Usage = 2,
@@ -65,6 +68,7 @@ fn run(command: Command) -> Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     match command {
         Command::Review(arguments) => review::run(&runtime, arguments),
+        Command::Rules(arguments) => rules::run(arguments),
         Command::Bench(command) => bench::run(command),
     }
 }
@@ -106,4 +110,9 @@ fn tell(message: &str) {
 fn complain(message: &str) {
     let style = anstyle::AnsiColor::Red.on_default().bold();
     let _ = writeln!(anstream::stderr(), "{style}error:{style:#} {}", plain(message));
+}
+
+fn warn(message: &str) {
+    let style = anstyle::AnsiColor::Yellow.on_default().bold();
+    let _ = writeln!(anstream::stderr(), "{style}warning:{style:#} {}", plain(message));
 }

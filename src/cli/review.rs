@@ -9,7 +9,7 @@ use clap::builder::RangedU64ValueParser;
 use tokio::runtime::Runtime;
 
 use super::progress::Progress;
-use super::{Exit, choice, complain, interruptible, print, tell};
+use super::{Exit, choice, complain, interruptible, print, tell, warn};
 use crate::bot::{self, History, Published};
 use crate::budget::Budget;
 use crate::code::Codebase;
@@ -20,7 +20,7 @@ use crate::forge::{GitHub, PullAddress};
 use crate::git::{self, Checkout, Selection};
 use crate::model::Model;
 use crate::report::{self, Format, View, count};
-use crate::review::{self, Earlier, Jury, Plan, Review, Status};
+use crate::review::{self, Earlier, Plan, Review, Status};
 
 /// Prose is hard to read in longer lines.
 const MAX_WIDTH: usize = 100;
@@ -57,8 +57,8 @@ pub(super) struct Arguments {
     #[arg(long)]
     explain: bool,
     /// Two passes, a jury that grows from three to eight, or eight with deeper research
-    #[arg(long, value_parser = choice::<Effort>(), ignore_case = true, default_value = "default")]
-    effort: Effort,
+    #[arg(long, value_parser = choice::<Effort>(), ignore_case = true)]
+    effort: Option<Effort>,
     /// Fix the jury at N passes
     #[arg(long, value_name = "N", value_parser = jury_size())]
     passes: Option<usize>,
@@ -71,13 +71,27 @@ pub(super) struct Arguments {
     /// Exit with status 1 on a finding of this severity or worse
     #[arg(long, value_name = "SEVERITY", value_parser = choice::<Severity>(), ignore_case = true)]
     fail_on: Option<Severity>,
+    /// Run only the structural rules, and ask no model
+    #[arg(long)]
+    rules_only: bool,
     /// Save each conversation with the model in this folder
     #[arg(long, value_name = "DIR")]
     transcripts: Option<PathBuf>,
 }
 
 pub(super) fn run(runtime: &Runtime, arguments: Arguments) -> Result<Exit> {
-    let settings = Settings::load()?;
+    let mut settings = Settings::load()?;
+    settings.model.take_if(|_| arguments.rules_only);
+    if settings.model.is_none() && !arguments.rules_only {
+        ensure!(
+            !arguments.post && arguments.fail_on.is_none(),
+            "no model is configured, so this would pass for a review that it is not; set BUGJURY_MODEL and its key, or give --rules-only"
+        );
+        tell(
+            "No model is configured, so only the structural rules run. For the jury, set BUGJURY_MODEL and its key.",
+        );
+        tell("");
+    }
     if let Some(url) = arguments.target.as_deref().filter(|target| PullAddress::is_url(target)) {
         return interruptible(runtime, pull_request(&arguments, &settings, url));
     }
@@ -141,24 +155,26 @@ impl Arguments {
         checkout: Checkout,
         earlier: &[Earlier],
     ) -> Result<Review> {
-        let jury = Jury::new(self.effort, self.passes, self.quorum)?;
-        let endpoint = settings
-            .model
-            .clone()
-            .context("no model is configured; set BUGJURY_MODEL and its key")?;
         if let Some(dir) = &self.transcripts {
             std::fs::create_dir_all(dir)
                 .with_context(|| format!("could not create {}", dir.display()))?;
         }
-        let recipient = format!("{endpoint} at {}", endpoint.host());
-        let progress =
-            Progress::new(checkout.label.clone(), recipient, self.transcripts.as_deref());
-        let (model, budget) = (&Model::new(endpoint)?, &Budget::default());
+        let model = settings.model.clone().map(Model::new).transpose()?;
+        let recipient =
+            settings.model.as_ref().map(|endpoint| format!("{endpoint} at {}", endpoint.host()));
+        let progress = Progress::new(
+            checkout.label.clone(),
+            recipient.unwrap_or_default(),
+            self.transcripts.as_deref(),
+        );
         let plan = Plan {
-            model,
-            budget,
+            model: model.as_ref(),
+            budget: &Budget::default(),
+            organisation: &settings.rules,
+            is_strict: !self.target.as_deref().is_some_and(PullAddress::is_url),
             effort: self.effort,
-            jury,
+            passes: self.passes,
+            quorum: self.quorum,
             seed: self.seed,
             listener: &|event| progress.hear(event),
         };
@@ -169,7 +185,11 @@ impl Arguments {
     fn conclude(&self, review: &Review) -> Result<Exit> {
         let width = terminal_size::terminal_size()
             .map_or(MAX_WIDTH, |(width, _)| MAX_WIDTH.min(width.0.into()));
-        if review.status != Status::Failed || self.format != Format::Text {
+        review.mistakes.iter().for_each(|mistake| warn(&mistake.to_string()));
+        if review.status != Status::Failed
+            || self.format != Format::Text
+            || !review.findings.is_empty()
+        {
             print(&report::render(review, self.format, View { explain: self.explain, width })?)?;
         }
         let outcome =
@@ -180,7 +200,7 @@ impl Arguments {
             .is_some_and(|least| review.findings.iter().any(|finding| finding.severity >= least));
         Ok(match review.status {
             _ if blocks => Exit::Findings,
-            Status::Complete => Exit::Done,
+            Status::Complete | Status::RulesOnly => Exit::Done,
             Status::Partial | Status::Failed => Exit::Incomplete,
         })
     }

@@ -4,7 +4,8 @@ use anyhow::Result;
 use regex::bytes::Regex;
 
 use super::{Blob, Codebase, is_asset, is_source, is_test};
-use crate::diff::{Side, Text};
+use crate::diff::Side;
+use crate::git::Tree;
 
 /// A line that matched.
 #[derive(Debug)]
@@ -20,20 +21,19 @@ pub struct Hit {
 /// The first lines that matched, and how many there were in all.
 #[derive(Debug, Default)]
 pub struct Hits {
-    /// The first ones: the program's own source, then its tests, then other files.
+    /// The first ones, in the order of [`searchable`].
     pub first: Vec<Hit>,
     /// How many lines matched.
     pub total: usize,
 }
 
-impl Hits {
-    /// Counts a line, and keeps it if fewer than `limit` are kept.
-    pub(super) fn add(&mut self, limit: usize, path: &str, text: &Text, line: u32) {
-        self.total += 1;
-        if self.first.len() < limit {
-            self.first.push(Hit { path: path.to_owned(), line, text: text.line(line).to_owned() });
-        }
-    }
+/// The files of `tree` that are worth a search: the program's own source, then its tests, then the
+/// rest. When a list is cut, it is tests and prose that go.
+pub fn searchable(tree: &Tree) -> Vec<&str> {
+    let mut paths: Vec<&str> =
+        tree.files().map(|(path, _)| path).filter(|path| !is_asset(path)).collect();
+    paths.sort_by_cached_key(|path| (!is_source(path), is_test(path)));
+    paths
 }
 
 impl Codebase {
@@ -44,36 +44,35 @@ impl Codebase {
         wanted: impl Fn(&str) -> bool,
         limit: usize,
     ) -> Result<Hits> {
-        let mut hits = Hits::default();
-        self.scan(pattern, wanted, |path, text, line| hits.add(limit, path, text, line))?;
-        Ok(hits)
-    }
-
-    /// Hands `visit` each line that matches `pattern`, once.
-    pub(super) fn scan(
-        &self,
-        pattern: &Regex,
-        wanted: impl Fn(&str) -> bool,
-        mut visit: impl FnMut(&str, &Text, u32),
-    ) -> Result<()> {
+        /// Few enough that the lines kept from one batch take little memory.
+        const BATCH: usize = 2_000;
         let tree = self.tree(Side::New)?;
-        let mut files: Vec<_> =
-            tree.files().filter(|(path, _)| !is_asset(path) && wanted(path)).collect();
-        // When a list is cut, it is tests and prose that go.
-        files.sort_by_cached_key(|(path, _)| (!is_source(path), is_test(path)));
-        let ids: Vec<_> = files.iter().map(|(_, entry)| &entry.id).collect();
-        self.checkout.scratch.read_blobs(&ids, |index, bytes| {
-            let path = files[index].0;
-            let Some(bytes) = bytes.filter(|bytes| pattern.is_match(bytes)) else { return };
-            // Matching again after masking keeps a search from spelling out a secret.
-            let Blob::Text(text) = self.blob(path, bytes) else { return };
-            let mut last = 0;
-            for found in pattern.find_iter(text.as_str().as_bytes()) {
-                let line = text.line_at(found.start());
-                if line > std::mem::replace(&mut last, line) {
-                    visit(path, &text, line);
-                }
+        let files = searchable(&tree).into_iter().filter(|path| wanted(path));
+        let (paths, ids): (Vec<_>, Vec<_>) =
+            files.filter_map(|path| Some((path, &tree.get(path)?.id))).unzip();
+        self.checkout.scratch.hydrate(&ids)?;
+        let mut hits = Hits::default();
+        for (paths, ids) in paths.chunks(BATCH).zip(ids.chunks(BATCH)) {
+            let room = limit - hits.first.len();
+            let found = self.checkout.scratch.map_blobs(ids, |index, bytes| {
+                let bytes = bytes.filter(|bytes| pattern.is_match(bytes))?;
+                // Matching again after masking keeps a search from spelling out a secret.
+                let Blob::Text(text) = self.blob(paths[index], bytes).0 else { return None };
+                let places = pattern.find_iter(text.as_str().as_bytes());
+                let mut lines: Vec<u32> = places.map(|found| text.line_at(found.start())).collect();
+                lines.dedup();
+                let hit = |&line: &u32| Hit {
+                    path: paths[index].to_owned(),
+                    line,
+                    text: text.line(line).to_owned(),
+                };
+                Some(Hits { first: lines.iter().take(room).map(hit).collect(), total: lines.len() })
+            })?;
+            for found in found.into_iter().flatten() {
+                hits.first.extend(found.first.into_iter().take(limit - hits.first.len()));
+                hits.total += found.total;
             }
-        })
+        }
+        Ok(hits)
     }
 }

@@ -1,22 +1,34 @@
-//! Finds where a name is defined and where it is used, from the look of each line.
+//! Finds where names are defined and used. A quick search of the raw files says which are worth a
+//! look, and only those are masked and parsed.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
+use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::Result;
+use memchr::{memchr, memmem, memrchr};
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::{Codebase, Hits};
+use super::{Codebase, Definition, Outline};
+use crate::diff::{Side, Text};
 
 const KEYWORDS: &str = "fn|def|func|fun|function|sub|class|struct|enum|trait|interface|protocol|module|type|object|record|macro_rules!|define";
 
-/// A name after a defining keyword, or one that starts a C-like signature or a top-level assignment.
+/// No definition starts with a longer line.
+const MAX_DECLARATION_BYTES: usize = 400;
+
+/// A name after a defining keyword, or one that starts a signature or a top-level assignment.
 static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
-        &format!(r"^\s*#?(?:\w+(?:\(\w+\))? )*?(?:{KEYWORDS})[ *]+(?:\([^)]*\) *|self\.)?(\w+)"),
-        r"^(?:export |pub(?:\(\w+\))? )?(?:const|static|let|var|val) (?:mut )?(\w+) *[:=]",
+        &format!(
+            r"^\s*#?(?:\w+(?:\(\w+\))? )*?(?:{KEYWORDS})[ *]+(?:<[^>]*> )?(?:\([^)]*\) *|\w+\.)?(\w+)"
+        ),
+        r"^\s*(?:export |pub(?:\(\w+\))? )?(?:const|static) (?:mut )?(\w+) *[:=]",
+        r"^(?:let|var|val) (\w+) *[:=]",
         r"^(?:\w[\w:<>,\[\]]*[ *&]+)+(?:\w+::)?(\w+)\([^;]*$",
         r"^\s+(?:public|private|protected|internal|static|async) [^=(]*?(\w+)\([^;]*$",
+        r"^\s*(?:[\w<>\[\]]+ )?(\w+)\([^()]*\)[^(){;]*\{\s*$",
         r"^(\w+) *(?::[^=]+)?=[^=]",
+        r"^\} *(\w+);",
     ];
     RegexBuilder::new(&forms.join("|"))
         .unicode(false)
@@ -24,8 +36,9 @@ static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is fixed and tested")
 });
 
-/// The name that `line` seems to define.
+/// The name that `line` seems to define, for where there is no syntax tree to say.
 pub fn declared_name(line: &str) -> Option<&str> {
+    let line = &line[..line.floor_char_boundary(MAX_DECLARATION_BYTES)];
     let name = DECLARATION.captures(line.as_bytes())?.iter().skip(1).flatten().next()?;
     line.get(name.range())
 }
@@ -35,33 +48,100 @@ pub fn identifiers(code: &str) -> impl Iterator<Item = &str> {
     code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
-/// The places where a name stands.
-#[derive(Debug, Default)]
-pub struct Mentions {
-    /// Where it is defined.
-    pub definitions: Hits,
-    /// Where else it stands.
-    pub references: Hits,
+fn is_word(bytes: &[u8], start: usize, end: usize) -> bool {
+    let joins =
+        |at: usize| bytes.get(at).is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
+    !joins(start.wrapping_sub(1)) && !joins(end)
+}
+
+/// Whether the line around the name at `start..end` seems to define it.
+fn seems_defined(bytes: &[u8], start: usize, end: usize) -> bool {
+    let before = &bytes[start.saturating_sub(MAX_DECLARATION_BYTES)..start];
+    let after = &bytes[end..bytes.len().min(end + MAX_DECLARATION_BYTES)];
+    let first = start - before.len() + memrchr(b'\n', before).map_or(0, |at| at + 1);
+    let line =
+        String::from_utf8_lossy(&bytes[first..end + memchr(b'\n', after).unwrap_or(after.len())]);
+    declared_name(&line).is_some_and(|name| name.as_bytes() == &bytes[start..end])
+}
+
+/// How a file holds a name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Presence {
+    /// Not at all.
+    #[default]
+    Absent,
+    /// As a whole word.
+    Mentioned,
+    /// On a line that looks like its definition.
+    Defined,
+}
+
+/// A file, with its outline if it was parsed.
+#[derive(Clone)]
+pub struct Source {
+    /// Its path.
+    pub path: String,
+    /// Its masked text.
+    pub text: Arc<Text>,
+    /// Its outline; an empty one if it was not parsed.
+    pub outline: Arc<Outline>,
+}
+
+impl Source {
+    /// The lines of code on which `name` stands as a word, each with whether it is defined there.
+    pub fn mentions(&self, name: &str) -> Vec<(u32, bool)> {
+        let bytes = self.text.as_str().as_bytes();
+        let places =
+            memmem::find_iter(bytes, name).filter(|&at| is_word(bytes, at, at + name.len()));
+        let mut lines: Vec<u32> = places
+            .filter(|&at| !self.outline.is_prose(at))
+            .map(|at| self.text.line_at(at))
+            .collect();
+        lines.dedup();
+        let is_parsed = self.outline.depth > 0;
+        let defines = |line: u32| match is_parsed {
+            true => self.outline.around(line).any(|found| found.line == line && found.name == name),
+            false => declared_name(self.text.line(line)) == Some(name),
+        };
+        lines.into_iter().map(|line| (line, defines(line))).collect()
+    }
+
+    /// `definition` as `Type.name`.
+    pub fn qualified(&self, definition: &Definition) -> String {
+        match self.outline.parent(definition) {
+            Some(parent) => format!("{}.{}", parent.name, definition.name),
+            None => definition.name.clone(),
+        }
+    }
 }
 
 impl Codebase {
-    /// Where `name` stands in the reviewed commit; at most `limit` of each kind are kept.
-    pub fn mentions(&self, name: &str, limit: usize) -> Result<Mentions> {
-        let pattern = Regex::new(&regex::escape(name))?;
-        let mut mentions = Mentions::default();
-        self.scan(
-            &pattern,
-            |_| true,
-            |path, text, number| {
-                let line = text.line(number);
-                if declared_name(line) == Some(name) {
-                    mentions.definitions.add(limit, path, text, number);
-                } else if identifiers(line).any(|word| word == name) {
-                    mentions.references.add(limit, path, text, number);
+    /// Those of `paths` in the reviewed commit that hold any of `names`, each with how it holds
+    /// each name. Nothing is masked or parsed, and no text comes back.
+    pub fn survey<'p>(
+        &self,
+        paths: &[&'p str],
+        names: &[&str],
+        seeks_definitions: bool,
+    ) -> Result<Vec<(&'p str, Vec<Presence>)>> {
+        let tree = self.tree(Side::New)?;
+        let (paths, ids): (Vec<&str>, Vec<_>) =
+            paths.iter().filter_map(|path| Some((*path, &tree.get(path)?.id))).unzip();
+        let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(names)?;
+        let found = self.checkout.scratch.map_blobs(&ids, |_, bytes| {
+            let (bytes, mut found) = (bytes?, Vec::new());
+            for hit in finder.find_iter(bytes).filter(|hit| is_word(bytes, hit.start(), hit.end()))
+            {
+                found.resize(names.len(), Presence::Absent);
+                let presence = &mut found[hit.pattern()];
+                if *presence != Presence::Defined {
+                    let defines = seeks_definitions && seems_defined(bytes, hit.start(), hit.end());
+                    *presence = if defines { Presence::Defined } else { Presence::Mentioned };
                 }
-            },
-        )?;
-        Ok(mentions)
+            }
+            Some(found).filter(|found| !found.is_empty())
+        })?;
+        Ok(paths.into_iter().zip(found).filter_map(|(path, found)| Some((path, found?))).collect())
     }
 }
 
@@ -78,6 +158,9 @@ mod tests {
             "export const load = (path) => {",
             "static inline char *load(const char *path) {",
             "    public static List<String> load(String path) {",
+            "    void load(String path) throws IOException {",
+            "  load(path) {",
+            "fun <T> Store.load(path: T) = 1",
             "#define load(x) (x)",
             "load: int = 3",
         ] {

@@ -3,9 +3,11 @@
 
 mod forge;
 mod model;
+mod rules;
 
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use secrecy::SecretString;
@@ -14,6 +16,7 @@ use url::Url;
 
 pub use forge::GitHubSettings;
 pub use model::{Endpoint, Provider};
+pub use rules::RuleFile;
 
 use crate::redact::Redactor;
 
@@ -37,6 +40,8 @@ pub struct Settings {
     pub model: Option<Endpoint>,
     /// The forge that pull request URLs may name.
     pub github: GitHubSettings,
+    /// The rules for every repository.
+    pub rules: Arc<[RuleFile]>,
     data_dir: Option<PathBuf>,
 }
 
@@ -48,6 +53,7 @@ impl Settings {
         Ok(Self {
             model: Endpoint::from_variables(&variables)?,
             github: GitHubSettings::from_variables(&variables)?,
+            rules: rules::from_variables(&variables)?.into(),
             data_dir: variables.text("BUGJURY_DATA_DIR").map(PathBuf::from).or_else(default_dir),
         })
     }

@@ -9,7 +9,7 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-pub use text::{Text, clip, decode};
+pub use text::{Text, clip, decode, ellipsis};
 
 /// Longer lines are cut before the model sees them. Hand-written code stays far below this.
 pub const MAX_LINE_BYTES: usize = 16_000;
@@ -121,6 +121,14 @@ impl Hunk {
         Self { lines: lines.collect() }
     }
 
+    /// Whether it adds, or on the old side removes, any of `lines`.
+    pub fn changes(&self, side: Side, lines: &RangeInclusive<u32>) -> bool {
+        let place = |line: &Line| if side == Side::New { line.new } else { line.old };
+        let first = self.lines.partition_point(|line| place(line) < *lines.start());
+        let mut among = self.lines[first..].iter().take_while(|line| place(line) <= *lines.end());
+        among.any(|line| line.is_changed() && line.number(side).is_some())
+    }
+
     /// The lines that it covers on `side`, if any.
     pub fn range(&self, side: Side) -> Option<RangeInclusive<u32>> {
         let number = |line: &Line| line.number(side);
@@ -153,6 +161,13 @@ impl FileDiff {
     /// Every line of every hunk.
     pub fn lines(&self) -> impl Iterator<Item = &Line> {
         self.hunks.iter().flat_map(|hunk| &hunk.lines)
+    }
+
+    /// Whether `lines` of the new version all lie within one hunk.
+    pub fn covers(&self, lines: &RangeInclusive<u32>) -> bool {
+        let next = self.hunks.partition_point(|hunk| hunk.lines[0].new <= *lines.start());
+        let range = next.checked_sub(1).and_then(|index| self.hunks[index].range(Side::New));
+        range.is_some_and(|range| range.contains(lines.start()) && range.contains(lines.end()))
     }
 
     /// How many lines were added or removed.
@@ -199,13 +214,5 @@ impl Diff {
     pub fn file(&self, path: &str) -> Option<&FileDiff> {
         let index = self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok()?;
         Some(&self.files[index])
-    }
-
-    /// Whether `lines` of the new version of `path` all lie within one hunk.
-    pub fn covers(&self, path: &str, lines: &RangeInclusive<u32>) -> bool {
-        let hunks = self.file(path).into_iter().flat_map(|file| &file.hunks);
-        hunks
-            .filter_map(|hunk| hunk.range(Side::New))
-            .any(|range| range.contains(lines.start()) && range.contains(lines.end()))
     }
 }

@@ -17,6 +17,12 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     Cow::Owned(format!("{} [cut: {} more bytes]", &text[..end], text.len() - end))
 }
 
+/// At most `limit` bytes of `text`, for people: an ellipsis marks a cut.
+pub fn ellipsis(text: &str, limit: usize) -> String {
+    let end = text.floor_char_boundary(limit);
+    text[..end].to_owned() + if end < text.len() { "…" } else { "" }
+}
+
 /// Text whose lines can be looked up by number, counted from 1.
 #[derive(Debug, Default)]
 pub struct Text {

@@ -83,19 +83,12 @@ fn read_existing(
             (path.clone(), Content::new(None, format!("Subproject commit {}\n", entry.id)))
         })
         .collect();
-    scratch.read_blobs(
-        &files.iter().map(|(_, entry)| &entry.id).collect::<Vec<_>>(),
-        |at, blob| {
-            let (path, entry) = files[at];
-            let text = decode(blob.unwrap_or_default());
-            let content = Content {
-                kind: entry.kind,
-                crlf: text.contains("\r\n"),
-                text: text.replace("\r\n", "\n"),
-            };
-            existing.insert(path.clone(), content);
-        },
-    )?;
+    let ids: Vec<_> = files.iter().map(|(_, entry)| &entry.id).collect();
+    existing.extend(scratch.map_blobs(&ids, |at, blob| {
+        let ((path, entry), text) = (files[at], decode(blob.unwrap_or_default()));
+        let (crlf, text) = (text.contains("\r\n"), text.replace("\r\n", "\n"));
+        (path.clone(), Content { kind: entry.kind, crlf, text })
+    })?);
     Ok(existing)
 }
 

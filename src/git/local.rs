@@ -33,6 +33,8 @@ pub enum Selection {
         /// `HEAD`, if not given.
         head: Option<String>,
     },
+    /// No change, with the code as it is at this revision, or in the working tree, trusted.
+    Standing(Option<String>),
     /// A patch file.
     Patch {
         /// The patch.
@@ -48,7 +50,15 @@ pub fn check_out(dir: &Path, selection: Selection) -> Result<Checkout> {
         (Selection::Patch { patch, base: None }, Err(_)) => {
             patch_alone(Scratch::new(None)?, &patch, None)
         }
+        (Selection::Standing(None), Err(_)) => standing(Scratch::new(None)?, None),
         (_, Err(error)) => Err(error),
+        (Selection::Standing(revision), Ok(repository)) => {
+            let code = match revision {
+                Some(revision) => Some(repository.commit(&revision)?),
+                None => repository.snapshot()?.or_else(|| repository.find("HEAD")),
+            };
+            standing(repository.scratch, code)
+        }
         (Selection::Patch { patch, base }, Ok(repository)) => {
             repository.patch(&patch, base.as_deref())
         }
@@ -229,6 +239,11 @@ fn patch_alone(scratch: Scratch, patch: &Patch, trusted: Option<ObjectId>) -> Re
     }
     let plain = checkout(scratch, before, after, "the patch".into(), patch.messages());
     Ok(Checkout { trusted: trusted.unwrap_or(empty), notes, ..plain })
+}
+
+fn standing(scratch: Scratch, code: Option<ObjectId>) -> Result<Checkout> {
+    let code = code.map_or_else(|| scratch.empty_tree(), Ok)?;
+    Ok(checkout(scratch, code.clone(), code, "the code as it stands".into(), String::new()))
 }
 
 fn checkout(

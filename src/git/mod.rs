@@ -9,6 +9,7 @@ mod changes;
 mod command;
 mod local;
 mod mirror;
+mod objects;
 mod scratch;
 mod sketch;
 mod tree;
@@ -21,7 +22,8 @@ use serde::{Deserialize, Serialize};
 pub use changes::{ChangedFile, Delta, MAX_FILES};
 pub use local::{Selection, check_out};
 pub use mirror::{PullRefs, Remote, check_out_pull};
-pub use scratch::{MAX_FILE_BYTES, Scratch};
+pub use objects::MAX_FILE_BYTES;
+pub use scratch::Scratch;
 pub use tree::{Entry, EntryKind, Tree};
 
 /// The id of a commit, a tree or a blob, in hexadecimal.

@@ -2,18 +2,17 @@
 //! its own, which go when the review ends.
 
 use std::collections::HashMap;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
+use rayon::prelude::*;
 use tempfile::TempDir;
 
 use super::command::{Git, fields};
-use super::{ObjectId, Tree};
-
-/// Larger files are not read. The largest hand-written sources are under 10 MiB.
-pub const MAX_FILE_BYTES: u64 = 16 << 20;
+use super::objects::Objects;
+use super::{MAX_FILE_BYTES, ObjectId, Tree};
 
 /// A repository that lends its objects.
 pub(super) struct Lender {
@@ -91,56 +90,42 @@ impl Scratch {
         if let Some(tree) = trees.get(id) {
             return Ok(tree.clone());
         }
-        let tree = Arc::new(Tree::parse(&self.git.run(&["ls-tree", "-r", "-z", id.as_str()])?)?);
+        let tree = Arc::new(Objects::new(&self.open(id)?).tree(id)?);
         trees.insert(id.clone(), tree.clone());
         Ok(tree)
     }
 
-    /// Hands each blob of `ids` to `visit`, in order, with its index. One over
+    /// The objects as they now stand. Opening them takes a fraction of a millisecond, and sees
+    /// whatever git has written or fetched since.
+    fn open(&self, sample: &ObjectId) -> Result<Arc<gix_odb::Store>> {
+        Objects::open(&self.path().join("objects"), sample)
+    }
+
+    /// What `read` makes of each blob of `ids`, given its index, on all cores. One over
     /// [`MAX_FILE_BYTES`] comes as `None`.
-    pub fn read_blobs(
+    pub fn map_blobs<T: Send>(
         &self,
         ids: &[&ObjectId],
-        mut visit: impl FnMut(usize, Option<&[u8]>),
-    ) -> Result<()> {
-        if ids.is_empty() {
-            return Ok(());
-        }
+        read: impl Fn(usize, Option<&[u8]>) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let Some(sample) = ids.first() else { return Ok(Vec::new()) };
         self.hydrate(ids)?;
-        self.git.stream(&["cat-file", "--batch", "--buffer"], lines(ids).as_bytes(), |output| {
-            let (mut header, mut blob) = (String::new(), Vec::new());
-            for (index, id) in ids.iter().enumerate() {
-                header.clear();
-                output.read_line(&mut header)?;
-                let Some(Ok(size)) = header.split_whitespace().nth(2).map(str::parse::<u64>) else {
-                    bail!("the repository lacks object {id}; run `git fsck`");
-                };
-                let mut content = (&mut *output).take(size + 1);
-                if size > MAX_FILE_BYTES {
-                    io::copy(&mut content, &mut io::sink())?;
-                    visit(index, None);
-                } else {
-                    blob.resize(size as usize + 1, 0);
-                    content.read_exact(&mut blob)?;
-                    visit(index, Some(&blob[..size as usize]));
-                }
-            }
-            Ok(())
-        })
+        let store = self.open(sample)?;
+        let each = |objects: &mut Objects, (index, id): (usize, &&ObjectId)| {
+            Ok(read(index, objects.blob(id)?))
+        };
+        ids.par_iter().enumerate().with_min_len(8).map_init(|| Objects::new(&store), each).collect()
     }
 
     /// Fetches, in one batch, those of `ids` that a partial clone lacks.
-    pub(super) fn hydrate(&self, ids: &[&ObjectId]) -> Result<()> {
-        let Some(lender) = &self.partial else { return Ok(()) };
+    pub fn hydrate(&self, ids: &[&ObjectId]) -> Result<()> {
+        let (Some(lender), Some(sample)) = (&self.partial, ids.first()) else { return Ok(()) };
         let lender = lender.lock().expect("nothing panics under this lock");
-        let report =
-            self.git.feed(&["cat-file", "--batch-check", "--buffer"], lines(ids).as_bytes())?;
-        let report = String::from_utf8_lossy(&report);
-        let missing = report.lines().filter_map(|line| line.strip_suffix(" missing"));
-        let missing: String = missing.flat_map(|id| [id, "\n"]).collect();
+        let missing = Objects::new(&self.open(sample)?).missing(ids);
         if missing.is_empty() {
             return Ok(());
         }
+        let missing: String = missing.iter().flat_map(|id| [id.as_str(), "\n"]).collect();
         lender.fetch(&missing).context("could not fetch the change's files")
     }
 
@@ -155,16 +140,13 @@ impl Scratch {
         let tree = self.tree(commit)?;
         let is_attributes = |path: &str| path.rsplit('/').next() == Some(".gitattributes");
         let files: Vec<_> = tree.files().filter(|(path, _)| is_attributes(path)).collect();
-        let mut index = String::new();
-        self.read_blobs(
-            &files.iter().map(|(_, entry)| &entry.id).collect::<Vec<_>>(),
-            |at, blob| {
-                let text = String::from_utf8_lossy(blob.unwrap_or_default());
-                if names.iter().any(|name| text.contains(name)) {
-                    index += &format!("100644 {}\t{}\0", files[at].1.id, files[at].0);
-                }
-            },
-        )?;
+        let ids: Vec<_> = files.iter().map(|(_, entry)| &entry.id).collect();
+        let records = self.map_blobs(&ids, |at, blob| {
+            let text = String::from_utf8_lossy(blob?);
+            let is_relevant = names.iter().any(|name| text.contains(name));
+            is_relevant.then(|| format!("100644 {}\t{}\0", ids[at], files[at].0))
+        })?;
+        let index: String = records.into_iter().flatten().collect();
         let mut marks = HashMap::new();
         if index.is_empty() {
             return Ok(marks);
@@ -204,8 +186,4 @@ fn lay_out(format: &str, borrowed: Option<&Path>) -> io::Result<TempDir> {
         std::fs::write(at("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
     }
     Ok(dir)
-}
-
-fn lines(ids: &[&ObjectId]) -> String {
-    ids.iter().flat_map(|id| [id.as_str(), "\n"]).collect()
 }

@@ -3,10 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
-use anyhow::{Context, Result};
-
 use super::ObjectId;
-use super::command::fields;
 
 /// What a path holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,17 +59,9 @@ pub struct Tree {
 }
 
 impl Tree {
-    /// Reads the output of `git ls-tree -r -z`.
-    pub(super) fn parse(listing: &[u8]) -> Result<Self> {
-        let entry = |record: &[u8]| {
-            let tab = memchr::memchr(b'\t', record)?;
-            let mut words = record[..tab].split(|&byte| byte == b' ');
-            let kind = EntryKind::from_mode(words.next()?)?;
-            let id = ObjectId::parse(words.nth(1)?).ok()?;
-            Some((String::from_utf8_lossy(&record[tab + 1..]).into_owned(), Entry { kind, id }))
-        };
-        let entries = fields(listing).map(entry).collect::<Option<_>>();
-        Ok(Self { entries: entries.context("git listed a tree in an unknown form")? })
+    /// The tree of `entries`.
+    pub fn new(entries: Vec<(String, Entry)>) -> Self {
+        Self { entries: entries.into_iter().collect() }
     }
 
     /// What `path` holds.

@@ -3,9 +3,12 @@
 
 use super::inert::{block, code, is_quiet, plain, prose};
 use super::marker::Marker;
-use super::phrases::{bill, count, headline, is_doubtful, standing, why_dropped, why_skipped};
+use super::phrases::{
+    bill, count, headline, is_doubtful, standing, under_rule, why_dropped, why_skipped,
+};
 use crate::finding::{Dropped, Finding, Fix, Severity, Suggestion};
-use crate::review::{Review, Status};
+use crate::review::Review;
+use crate::rules::Mistake;
 
 /// GitHub takes 65,536 characters; counting bytes stays on the safe side.
 const MAX_BODY_BYTES: usize = 65_000;
@@ -32,17 +35,19 @@ pub fn inline(finding: &Finding, review: &Review) -> String {
         Some(format!("**{}**", prose(&finding.title))),
         Some(prose(&finding.description)),
         affects(finding),
+        under_rule(finding).map(|rule| prose(&rule)),
         fix,
     ];
     let footer = [
-        format!("<sub>{} · {}</sub>", badge(finding.severity), standing(finding)),
+        format!("<sub>{} · {}</sub>", badge(finding.severity), prose(&standing(finding))),
         Marker::finding(finding, &review.head).to_string(),
     ];
     paragraphs(parts.into_iter().flatten().chain(footer))
 }
 
-/// The body of a posted review, which holds the new findings that have no inline comment.
-pub fn summary(review: &Review, listed: &[&Finding]) -> String {
+/// The body of a posted review. It holds the new findings that have no inline comment, and the
+/// `mistakes` that have not been told yet.
+pub fn summary(review: &Review, listed: &[&Finding], mistakes: &[&Mistake]) -> String {
     let open = review.findings.iter().filter(|finding| finding.posted).count();
     let inline = review.findings.len() - open - listed.len();
     let mut head = vec![format!("**bugjury** · {}", headline(review))];
@@ -51,10 +56,17 @@ pub fn summary(review: &Review, listed: &[&Finding]) -> String {
         (inline > 0 && !listed.is_empty())
             .then(|| format!("Besides {}:", count(inline, "inline comment"))),
     );
-    let marker =
-        Marker::Review { head: review.head.clone(), complete: review.status == Status::Complete };
-    let tail =
-        paragraphs(appendix(review, false, MAX_LIST_BYTES).into_iter().chain([marker.to_string()]));
+    let notes = within(review.notes.iter().map(|note| prose(note)), MAX_LIST_BYTES, String::len);
+    let mistakes =
+        within(mistakes.iter().copied(), MAX_LIST_BYTES, |mistake| warning(mistake).len());
+    let markers = mistakes.iter().map(|mistake| Marker::mistake(mistake));
+    let markers =
+        markers.chain([Marker::Review { head: review.head.clone(), status: review.status }]);
+    let tail = paragraphs(
+        (mistakes.iter().map(|mistake| warning(mistake)).chain(notes))
+            .chain(appendix(review, false, MAX_LIST_BYTES))
+            .chain(markers.map(|marker| marker.to_string())),
+    );
 
     // All in full if they fit; else a line each, for as many as fit.
     let room = MAX_BODY_BYTES - tail.len() - 500;
@@ -85,7 +97,17 @@ pub(super) fn document(review: &Review, explain: bool) -> String {
     let head = [format!("## Review of {}", prose(&review.change)), headline(review)];
     let body =
         review.findings.iter().map(section).chain(review.notes.iter().map(|note| prose(note)));
-    paragraphs(head.into_iter().chain(body).chain(appendix(review, explain, usize::MAX))) + "\n"
+    paragraphs(
+        head.into_iter().chain(body).chain(review.mistakes.iter().map(warning)).chain(appendix(
+            review,
+            explain,
+            usize::MAX,
+        )),
+    ) + "\n"
+}
+
+fn warning(Mistake { path, line, message }: &Mistake) -> String {
+    format!("⚠️ {}: {}", code(&format!("{path}:{line}")), prose(message))
 }
 
 fn paragraphs(parts: impl Iterator<Item = String>) -> String {
@@ -141,9 +163,16 @@ fn fix_as_diff(finding: &Finding) -> Option<String> {
 }
 
 fn section(finding: &Finding) -> String {
-    let facts = format!("{} · {} · {}", place(finding), badge(finding.severity), standing(finding));
+    let facts =
+        format!("{} · {} · {}", place(finding), badge(finding.severity), prose(&standing(finding)));
     let parts = [format!("### {}", prose(&finding.title)), facts, prose(&finding.description)];
-    paragraphs(parts.into_iter().chain(affects(finding)).chain(fix_as_diff(finding)))
+    paragraphs(
+        parts
+            .into_iter()
+            .chain(affects(finding))
+            .chain(under_rule(finding).map(|rule| prose(&rule)))
+            .chain(fix_as_diff(finding)),
+    )
 }
 
 fn item(finding: &Finding) -> String {

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::finding::Finding;
 use crate::git::ObjectId;
-use crate::review::Earlier;
+use crate::review::{Earlier, Status};
+use crate::rules::Mistake;
 
 const START: &str = "<!-- bugjury:1 ";
 const END: &str = " -->";
@@ -25,11 +26,13 @@ pub enum Marker {
     Review {
         /// The commit reviewed.
         head: ObjectId,
-        /// Whether all of the change was.
-        complete: bool,
+        /// How much of the change was.
+        status: Status,
     },
     /// This comment holds an open finding.
     Finding(Earlier),
+    /// This comment tells of a mistake in the settings or rules.
+    Mistake(String),
 }
 
 impl Marker {
@@ -44,7 +47,13 @@ impl Marker {
             description: start(&finding.description),
             severity: finding.severity,
             category: finding.category,
+            rule: finding.rule.clone(),
         })
+    }
+
+    /// The marker of `mistake`, which stays the same when its line moves.
+    pub fn mistake(mistake: &Mistake) -> Self {
+        Self::Mistake(format!("{}: {}", mistake.path, mistake.message))
     }
 
     /// The markers that end `body`, each with its line. One anywhere else is quoted text.

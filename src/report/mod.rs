@@ -5,6 +5,7 @@ pub mod comment;
 mod inert;
 pub mod marker;
 mod phrases;
+pub mod rules;
 mod sarif;
 mod terminal;
 

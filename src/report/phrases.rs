@@ -1,7 +1,7 @@
 //! Wording that every kind of report shares.
 
 use crate::budget::Usage;
-use crate::finding::{DropReason, Finding};
+use crate::finding::{Citation, DropReason, Finding, RuleKind};
 use crate::review::{Review, SkipReason, Status};
 
 /// `number` with its noun: "1 file", "1,200 files", "3 passes".
@@ -27,6 +27,13 @@ pub(super) fn headline(review: &Review) -> String {
     let bugs = count(review.findings.len(), "bug");
     let files = review.files.iter().filter(|file| file.reviewed).count();
     match (review.status, review.findings.len()) {
+        (Status::RulesOnly, 0) => {
+            format!("No model ran. The structural rules found nothing in {}.", count(files, "file"))
+        }
+        (Status::RulesOnly, _) => format!(
+            "No model ran. The structural rules found {bugs} in {}.",
+            count(files, "changed file")
+        ),
         (Status::Failed, _) => "Not reviewed: the model gave no usable answer.".into(),
         (Status::Partial, 0) => {
             "Partial review: some of the change is unchecked, and may hold bugs.".into()
@@ -48,12 +55,28 @@ pub(super) fn standing(finding: &Finding) -> String {
     let votes = (finding.votes > 0)
         .then(|| format!("{} of {}", finding.votes, count(finding.passes, "vote")));
     let posted = finding.posted.then(|| "already posted".to_owned());
+    let rule = finding
+        .rule
+        .as_ref()
+        .filter(|_| finding.is_mechanical())
+        .map(|citation| citation.rule.clone());
     [finding.category.to_string()]
         .into_iter()
         .chain(votes)
+        .chain(rule)
         .chain(posted)
         .collect::<Vec<_>>()
         .join(" · ")
+}
+
+/// The team's rule that `finding` was made under, as a sentence.
+pub(super) fn under_rule(finding: &Finding) -> Option<String> {
+    let Citation { kind, source, rule } = finding.rule.as_ref()?;
+    match kind {
+        RuleKind::Prose => Some(format!("The rule in {source}: {rule}")),
+        RuleKind::Structural => Some(format!("The rule is in {source}.")),
+        RuleKind::BuiltIn | RuleKind::Secret => None,
+    }
 }
 
 /// What a review took.
@@ -74,6 +97,7 @@ pub(super) fn why_skipped(reason: SkipReason) -> &'static str {
         SkipReason::FewerPasses => "read by fewer passes than planned",
         SkipReason::TooLarge => "over 16 MiB",
         SkipReason::LongLines => "lines over 16,000 bytes were cut",
+        SkipReason::Ignored => "ignored by the settings",
         SkipReason::LockFile => "lock file",
         SkipReason::Binary => "binary",
         SkipReason::Minified => "minified",

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::phrases::{headline, why_skipped};
+use super::phrases::{headline, under_rule, why_skipped};
 use crate::finding::{Finding, Fix, Location, Severity};
 use crate::review::{Review, Status};
 
@@ -13,12 +13,18 @@ const ESCAPED_IN_PATHS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub(super) fn log(review: &Review) -> Value {
-    let categories: BTreeSet<_> = review.findings.iter().map(|finding| finding.category).collect();
-    let rules: Vec<_> = categories.iter().map(|category| json!({"id": category, "shortDescription": {"text": format!("Bug: {category}")}})).collect();
-    let is_complete = review.status == Status::Complete;
-    let problems =
-        (!is_complete).then(|| headline(review)).into_iter().chain(review.problems.iter().cloned());
-    let problems = problems.map(|problem| json!({"level": "error", "message": message(&problem)}));
+    let ids: BTreeSet<_> = review.findings.iter().map(rule_id).collect();
+    let rules: Vec<_> = ids
+        .iter()
+        .map(|id| json!({"id": id, "shortDescription": message(&format!("Bug: {id}"))}))
+        .collect();
+    let is_complete = matches!(review.status, Status::Complete | Status::RulesOnly);
+    let problems = (review.status != Status::Complete)
+        .then(|| headline(review))
+        .into_iter()
+        .chain(review.problems.iter().cloned());
+    let level = if is_complete { "warning" } else { "error" };
+    let problems = problems.map(|problem| json!({"level": level, "message": message(&problem)}));
     let skipped = review.skipped.iter().map(|skipped| {
         json!({
             "level": if skipped.is_gap() { "error" } else { "note" },
@@ -31,10 +37,15 @@ pub(super) fn log(review: &Review) -> Value {
         "invocations": [{"executionSuccessful": is_complete, "toolExecutionNotifications": problems.chain(skipped).collect::<Value>()}],
     });
     // An empty list says that the tool ran and found nothing (section 3.14.23).
-    if review.status != Status::Failed {
+    if review.status != Status::Failed || !review.findings.is_empty() {
         run["results"] = review.findings.iter().map(result).collect();
     }
     json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
+}
+
+fn rule_id(finding: &Finding) -> String {
+    let rule = finding.rule.as_ref().filter(|_| finding.is_mechanical());
+    rule.map_or(finding.category.to_string(), |citation| citation.rule.clone())
 }
 
 fn result(finding: &Finding) -> Value {
@@ -44,9 +55,9 @@ fn result(finding: &Finding) -> Value {
         Severity::Low => "note",
     };
     let mut result = json!({
-        "ruleId": finding.category,
+        "ruleId": rule_id(finding),
         "level": level,
-        "message": message(&format!("{}\n\n{}", finding.title, finding.description)),
+        "message": message(&[finding.title.clone(), finding.description.clone()].into_iter().chain(under_rule(finding)).collect::<Vec<_>>().join("\n\n")),
         "locations": [location(&finding.location)],
         "relatedLocations": finding.affects.iter().map(location).collect::<Value>(),
         "properties": {"severity": finding.severity, "votes": finding.votes},

@@ -4,17 +4,19 @@ use anstyle::{AnsiColor, Style};
 
 use super::View;
 use super::inert::plain;
-use super::phrases::{bill, count, headline, is_doubtful, standing, why_dropped, why_skipped};
+use super::phrases::{
+    bill, count, headline, is_doubtful, standing, under_rule, why_dropped, why_skipped,
+};
 use crate::diff::{Line, LineKind, Side};
 use crate::finding::{Dropped, Finding, Fix, Severity};
 use crate::review::{Review, Status};
 
-const BOLD: Style = Style::new().bold();
-const DIM: Style = Style::new().dimmed();
-const RED: Style = AnsiColor::Red.on_default();
-const GREEN: Style = AnsiColor::Green.on_default();
+pub(super) const BOLD: Style = Style::new().bold();
+pub(super) const DIM: Style = Style::new().dimmed();
+pub(super) const RED: Style = AnsiColor::Red.on_default();
+pub(super) const GREEN: Style = AnsiColor::Green.on_default();
 const YELLOW: Style = AnsiColor::Yellow.on_default();
-const CYAN: Style = AnsiColor::Cyan.on_default();
+pub(super) const CYAN: Style = AnsiColor::Cyan.on_default();
 
 /// Skipped files named without `--explain`, besides those that make the review partial.
 const MAX_SKIPPED: usize = 10;
@@ -39,7 +41,7 @@ pub(super) fn render(review: &Review, view: View) -> String {
 
     let colour = match review.status {
         Status::Complete if review.findings.is_empty() => GREEN,
-        Status::Complete => Style::new(),
+        Status::Complete | Status::RulesOnly => Style::new(),
         Status::Partial | Status::Failed => YELLOW,
     };
     let style = colour.bold();
@@ -75,7 +77,7 @@ fn finding(finding: &Finding, view: View) -> String {
     let (label, location) = (colour.bold(), plain(&finding.location.to_string()));
     let mut text =
         format!("{label}{}{label:#}{BOLD}: {}{BOLD:#}\n", finding.severity, plain(&finding.title));
-    text += &format!("  {CYAN}{location}{CYAN:#} {DIM}· {}{DIM:#}\n\n", standing(finding));
+    text += &format!("  {CYAN}{location}{CYAN:#} {DIM}· {}{DIM:#}\n\n", plain(&standing(finding)));
     if !finding.excerpt.is_empty() {
         text += &(excerpt(finding, label) + "\n");
     }
@@ -86,6 +88,7 @@ fn finding(finding: &Finding, view: View) -> String {
             plain(&affected.to_string())
         );
     }
+    text.extend(under_rule(finding).map(|rule| wrap(&rule, "  ", view)));
     let (title, removed, added) = match &finding.fix {
         Some(Fix::Suggestion(fix)) => ("Fix", fix.original.as_str(), &fix.replacement),
         Some(Fix::Sketch { code }) => ("Possible fix", "", code),

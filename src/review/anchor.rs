@@ -55,6 +55,7 @@ impl Anchor {
             quote,
             in_diff,
             affects,
+            rule: None,
             fix,
             posted,
             excerpt,
@@ -172,7 +173,7 @@ fn common(a: &RangeInclusive<u32>, b: &RangeInclusive<u32>) -> RangeInclusive<u3
 }
 
 /// `lines`, clipped to the hunk where most of them changed: a comment cannot span two.
-fn on_new_lines(
+pub(super) fn on_new_lines(
     path: &str,
     file: Option<&FileDiff>,
     text: &Text,

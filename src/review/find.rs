@@ -8,11 +8,13 @@ use serde::{Deserialize, Deserializer};
 
 use super::anchor::{self, Anchor, Quote};
 use super::bundle::Bundle;
+use super::context::{Part, context};
 use super::plan::{Event, Session};
 use super::shuffle::Shuffles;
-use super::{bucket, vote};
+use super::{brief, bucket, cite, filter, vote};
 use crate::agent::{AgentError, Answer, lenient};
 use crate::finding::{Category, DropReason, Dropped, Finding, Severity};
+use crate::rules::Rulebook;
 
 /// How often a failed pass is replaced.
 const MAX_REPLACEMENTS: usize = 2;
@@ -56,11 +58,13 @@ struct Reported {
     /// The chance, from 0 to 1, that it is a real bug.
     #[serde(default, deserialize_with = "lenient")]
     confidence: Option<f64>,
-    /// Only if replacing the quoted lines is the whole fix: their replacement, indented as in the file.
+    /// Whenever replacing the quoted lines is the whole fix: their replacement, indented as in the file.
     #[serde(alias = "fix")]
     suggestion: Option<String>,
     /// Only if the quoted code is untouched by the change: the changed code that breaks it.
     cause: Option<Cause>,
+    /// Only if it breaks one of the team's rules: that rule's sentence, copied exactly.
+    rule: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -104,8 +108,10 @@ pub(super) struct Candidate {
 pub(super) struct Panel<'a> {
     pub bundle: &'a Bundle<'a>,
     pub candidates: Vec<Candidate>,
-    /// Reports that quote no code of the repository.
-    pub unanchored: Vec<Dropped>,
+    /// Reports that quote no code of the repository, or a rule that is not for their file.
+    pub rejected: Vec<Dropped>,
+    /// What the passes could not be given.
+    pub notes: Vec<String>,
     /// How many passes gave an answer.
     pub finished: usize,
     /// Why a seat stayed empty, if one did.
@@ -113,19 +119,17 @@ pub(super) struct Panel<'a> {
 }
 
 pub(super) async fn find<'a>(session: &Session<'_>, bundle: &'a Bundle<'a>) -> Panel<'a> {
-    let jury = session.plan.jury;
+    let jury = session.jury;
     let mut shuffles = Shuffles::new(bundle, session.plan.seed);
-    let mut panel = Panel {
-        bundle,
-        candidates: Vec::new(),
-        unanchored: Vec::new(),
-        finished: 0,
-        failure: None,
-    };
+    let (shared, notes) = briefing(session, bundle).await;
+    let (candidates, rejected) = Default::default();
+    let mut panel = Panel { bundle, candidates, rejected, notes, finished: 0, failure: None };
+    let is_wanted =
+        |finding: &Finding| filter::objection(finding, &session.workspace.rules.settings).is_none();
     let mut seats = jury.least;
     loop {
         let passes = (panel.finished + 1..=seats)
-            .map(|pass| seat(session, bundle, pass, shuffles.next_diff()));
+            .map(|pass| seat(session, bundle, &shared, pass, shuffles.next_diff()));
         for result in join_all(passes).await {
             match result {
                 Ok(reports) => panel.hear(session, reports).await,
@@ -133,7 +137,12 @@ pub(super) async fn find<'a>(session: &Session<'_>, bundle: &'a Bundle<'a>) -> P
             }
         }
         let is_split = || {
-            vote::is_split(&bucket::candidates(&panel.candidates), jury.quorum, jury.most - seats)
+            vote::is_split(
+                &bucket::candidates(&panel.candidates),
+                jury.quorum,
+                jury.most - seats,
+                is_wanted,
+            )
         };
         if panel.failure.is_some() || !is_split() {
             return panel;
@@ -142,10 +151,36 @@ pub(super) async fn find<'a>(session: &Session<'_>, bundle: &'a Bundle<'a>) -> P
     }
 }
 
+/// What every pass on `bundle` is told before its diff, and notes on what is missing from that.
+async fn briefing(session: &Session<'_>, bundle: &Bundle<'_>) -> (Arc<str>, Vec<String>) {
+    let (rules, left_out) =
+        brief::rules(&session.workspace.rules, &bundle.paths().collect::<Vec<_>>());
+    let note = |source: &String| {
+        format!(
+            "The rules in {source} were not used: with them, those for this change are over 100,000 characters."
+        )
+    };
+    let mut notes: Vec<String> = left_out.iter().map(note).collect();
+
+    let parts = bundle
+        .pieces
+        .iter()
+        .map(|piece| Part { path: piece.file.path.clone(), lines: piece.lines.clone() });
+    let (parts, budget): (Vec<Part>, _) = (parts.collect(), session.context_bytes(bundle.size()));
+    let context =
+        session.workspace.blocking(move |workspace| context(workspace, &parts, budget)).await;
+    let context = context.unwrap_or_else(|_| {
+        notes.push("The code around the change could not be fetched, so the jury started from the diff alone.".into());
+        String::new()
+    });
+    (format!("{}{rules}{context}", session.overview).into(), notes)
+}
+
 /// The report of one seat on the jury, from its pass or from a replacement.
 async fn seat(
     session: &Session<'_>,
     bundle: &Bundle<'_>,
+    shared: &Arc<str>,
     pass: usize,
     diff: String,
 ) -> Result<Vec<Reported>, AgentError> {
@@ -158,8 +193,7 @@ async fn seat(
     session.tell(Event::PassStarted);
     let mut attempt = 0;
     let report = loop {
-        let mut agent =
-            session.agent::<Report>(Arc::clone(&session.overview), format!("{heading}\n\n{diff}"));
+        let mut agent = session.agent::<Report>(Arc::clone(shared), format!("{heading}\n\n{diff}"));
         let report = agent.answer().await;
         attempt += 1;
         session.dismiss(&agent, &format!("bundle-{}-pass-{pass}-try-{attempt}", bundle.number));
@@ -200,13 +234,42 @@ impl Panel<'_> {
                 passes: 1,
                 ..placed.finding(title, description, report.severity, report.category)
             };
-            match is_found {
-                true => self.candidates.push(Candidate { pass: self.finished, finding }),
-                false => self.unanchored.push(finding.dropped(
+            match (is_found, cited(&session.workspace.rules, finding, report.rule.as_deref())) {
+                (true, Ok(finding)) => {
+                    self.candidates.push(Candidate { pass: self.finished, finding })
+                }
+                (true, Err(finding)) => self.rejected.push(
+                    finding.dropped(DropReason::Rule, "The rule that it cites is for other files."),
+                ),
+                (false, Ok(finding) | Err(finding)) => self.rejected.push(finding.dropped(
                     DropReason::QuoteNotFound,
                     "The code that it quotes is not in that file.",
                 )),
             }
         }
     }
+}
+
+/// `finding` with the rule that it is made under; an error if it rests on one for other files.
+#[expect(clippy::result_large_err, reason = "both sides are the same finding")]
+fn cited(book: &Rulebook, finding: Finding, words: Option<&str>) -> Result<Finding, Finding> {
+    let paths =
+        [&finding.location].into_iter().chain(&finding.affects).map(|place| place.path.as_str());
+    let rules = book.prose_for(&paths.collect::<Vec<_>>());
+    let (words, is_breach) = (words.unwrap_or_default(), finding.category == Category::Rule);
+    let rule = match cite::quoted(rules.iter().copied(), words) {
+        None if is_breach && cite::quoted(&book.prose, words).is_some() => return Err(finding),
+        None if is_breach => cite::likeliest(
+            &rules,
+            &format!("{words} {} {} {}", finding.title, finding.description, finding.quote),
+        ),
+        rule => rule,
+    };
+    // What the team asks for is no longer a matter of taste.
+    let category = if rule.is_some() && !finding.category.is_bug() {
+        Category::Rule
+    } else {
+        finding.category
+    };
+    Ok(Finding { rule, category, ..finding })
 }

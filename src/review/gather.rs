@@ -8,17 +8,24 @@ use super::skip::{self, SkipReason, Skipped};
 use super::{FileSummary, Review};
 use crate::agent::Workspace;
 use crate::code::{Blob, Codebase};
+use crate::config::RuleFile;
 use crate::diff::{Diff, FileDiff, Hunk, MAX_LINE_BYTES, Text};
 use crate::git::{ChangedFile, Delta, Entry};
+use crate::rules::{Mistake, Rulebook, is_rule_file};
 
 /// The most changed lines in one review. Skipped files do not count.
 const MAX_LINES: usize = 100_000;
 
 /// The change as the agents see it, and a review that so far names its files.
-pub(super) fn gather(code: Codebase) -> Result<(Arc<Workspace>, Review)> {
+pub(super) fn gather(
+    code: Codebase,
+    organisation: &[RuleFile],
+) -> Result<(Arc<Workspace>, Review)> {
     let checkout = code.checkout();
     let changed = checkout.scratch.changes(&checkout.base, &checkout.head)?;
-    let mut reasons = skip::by_name_or_mark(&code, &changed)?;
+    let mut review = Review::new(checkout);
+    let rules = rules(&code, &changed, organisation, &mut review)?;
+    let mut reasons = skip::by_name_or_mark(&code, &rules.settings, &changed)?;
 
     let wanted = || {
         changed.iter().zip(&reasons).filter(|(_, reason)| reason.is_none()).map(|(file, _)| file)
@@ -28,7 +35,6 @@ pub(super) fn gather(code: Codebase) -> Result<(Arc<Workspace>, Review)> {
     ensure_small(wanted().map(ChangedFile::changed_lines).sum())?;
     code.load(&blobs)?;
 
-    let mut review = Review::new(checkout);
     let mut files = Vec::new();
     for (file, reason) in changed.iter().zip(&mut reasons) {
         let mut changed_lines = file.changed_lines();
@@ -56,7 +62,31 @@ pub(super) fn gather(code: Codebase) -> Result<(Arc<Workspace>, Review)> {
         });
     }
     ensure_small(files.iter().map(FileDiff::changed_lines).sum())?;
-    Ok((Arc::new(Workspace { code, diff: Diff::new(files) }), review))
+    Ok((Arc::new(Workspace::new(code, Diff::new(files), rules)), review))
+}
+
+/// The trusted branch's rules. Their mistakes, and any that the change adds, go into `review`.
+fn rules(
+    code: &Codebase,
+    changed: &[ChangedFile],
+    organisation: &[RuleFile],
+    review: &mut Review,
+) -> Result<Rulebook> {
+    let checkout = code.checkout();
+    let paths: Vec<&str> = changed.iter().map(|file| file.path.as_str()).collect();
+    let rules = Rulebook::load(code, &checkout.trusted, Some(&paths), organisation)?;
+    review.mistakes = rules.mistakes.clone();
+    let edited: Vec<&str> = paths.iter().copied().filter(|path| is_rule_file(path)).collect();
+    if let Some(first) = edited.first() {
+        review.notes.push(format!(
+            "The change edits rules or settings ({first}). They apply once it is merged."
+        ));
+        let proposed = Rulebook::load(code, &checkout.head, Some(&edited), &[])?.mistakes;
+        let is_edited = |mistake: &Mistake| edited.contains(&mistake.path.as_str());
+        review.mistakes.retain(|mistake| !is_edited(mistake));
+        review.mistakes.extend(proposed.into_iter().filter(is_edited));
+    }
+    Ok(rules)
 }
 
 fn ensure_small(lines: usize) -> Result<()> {

@@ -26,6 +26,7 @@ pub(super) fn merge(bucket: &[&Candidate], passes: usize) -> Finding {
         confidence: (mean * 100.0).round() / 100.0,
         votes: votes(bucket),
         passes,
+        rule: findings().find_map(|finding| finding.rule.clone()),
         ..spokesman.clone()
     }
 }

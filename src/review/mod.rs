@@ -5,6 +5,9 @@ mod anchor;
 mod brief;
 pub mod bucket;
 mod bundle;
+mod check;
+mod cite;
+mod context;
 mod dedupe;
 mod filter;
 mod find;
@@ -15,6 +18,7 @@ mod plan;
 #[cfg(test)]
 mod properties;
 mod quote;
+mod secrets;
 mod shuffle;
 mod skip;
 mod suggestion;
@@ -27,6 +31,7 @@ use futures::future::join_all;
 pub use dedupe::Earlier;
 pub use outcome::{FileSummary, Review, Status};
 pub use plan::{Event, Jury, Plan};
+pub use secrets::SECRET_RULE;
 pub use skip::{SkipReason, Skipped};
 
 use crate::code::Codebase;
@@ -36,20 +41,25 @@ use plan::Session;
 ///
 /// An error means that the change could not be read. A model's failures are in the review.
 pub async fn review(code: Codebase, plan: &Plan<'_>, earlier: &[Earlier]) -> Result<Review> {
-    let (workspace, mut review) = tokio::task::spawn_blocking(|| gather::gather(code)).await??;
-    let bundles = bundle::split(&workspace.diff);
-    let session = Session::start(plan, &workspace, &review, bundles.len());
+    let organisation = plan.organisation.clone();
+    let gathered = tokio::task::spawn_blocking(move || gather::gather(code, &organisation));
+    let (workspace, mut review) = gathered.await??;
+    let session = Session::start(plan, &workspace, &mut review)?;
+    let settings = &workspace.rules.settings;
 
-    let mut findings = Vec::new();
-    for panel in join_all(bundles.iter().map(|bundle| find::find(&session, bundle))).await {
-        review.note_panel(&panel);
-        let buckets = bucket::candidates(&panel.candidates);
-        let elected = vote::vote(buckets, &panel, plan.jury.quorum, &mut review.dropped);
-        findings.extend(elected.iter().map(|bucket| merge::merge(bucket, panel.finished)));
+    let mut findings = check::check(&workspace, &mut review).await;
+    if let Some(session) = &session {
+        let bundles = bundle::split(session).await?;
+        for panel in join_all(bundles.iter().map(|bundle| find::find(session, bundle))).await {
+            review.note_panel(&panel);
+            let buckets = bucket::candidates(&panel.candidates);
+            let elected = vote::vote(buckets, &panel, session.jury.quorum, &mut review.dropped);
+            findings.extend(elected.iter().map(|bucket| merge::merge(bucket, panel.finished)));
+        }
     }
-    let findings = filter::filter(findings, &mut review.dropped);
-    let findings = dedupe::dedupe(&session, findings, earlier, &mut review).await;
-    validate::validate(&session, findings, &mut review).await;
+    let findings = filter::filter(findings, settings, &mut review.dropped);
+    let findings = dedupe::dedupe(&workspace, findings, earlier, &mut review).await;
+    validate::validate(session.as_ref(), findings, &mut review).await;
 
     Ok(review.conclude(plan.budget.usage()))
 }

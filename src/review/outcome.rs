@@ -1,6 +1,6 @@
 //! The result of a review. Whatever was not read or not judged is named in it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::find::Panel;
@@ -9,9 +9,10 @@ use crate::budget::Usage;
 use crate::diff::FileStatus;
 use crate::finding::{Dropped, Finding};
 use crate::git::{Checkout, ObjectId};
+use crate::rules::Mistake;
 
 /// How much of a review was done.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Status {
@@ -21,6 +22,8 @@ pub enum Status {
     Partial,
     /// No pass finished.
     Failed,
+    /// No model was asked: only the structural rules ran.
+    RulesOnly,
 }
 
 /// One file of the change, reviewed or not.
@@ -59,6 +62,8 @@ pub struct Review {
     pub problems: Vec<String>,
     /// What else the user should know.
     pub notes: Vec<String>,
+    /// What could not be understood in the settings and rules.
+    pub mistakes: Vec<Mistake>,
     /// How many passes finished, over all bundles.
     pub passes: usize,
     /// What the model calls used.
@@ -81,6 +86,7 @@ impl Review {
             skipped: Vec::new(),
             problems: Vec::new(),
             notes: checkout.notes.clone(),
+            mistakes: Vec::new(),
             passes: 0,
             usage: Usage::default(),
             gone: Vec::new(),
@@ -94,10 +100,18 @@ impl Review {
         }
     }
 
+    /// Records something that the user should know.
+    pub(super) fn note(&mut self, note: &str) {
+        if !self.notes.iter().any(|known| known == note) {
+            self.notes.push(note.to_owned());
+        }
+    }
+
     /// Records how the jury on one bundle fared.
     pub(super) fn note_panel(&mut self, panel: &Panel<'_>) {
         self.passes += panel.finished;
-        self.dropped.extend_from_slice(&panel.unanchored);
+        self.dropped.extend_from_slice(&panel.rejected);
+        panel.notes.iter().for_each(|note| self.note(note));
         let Some(failure) = &panel.failure else { return };
         self.fall_short(failure.to_string());
         let reason =
@@ -123,10 +137,10 @@ impl Review {
         self.status = match (has_gap || !self.problems.is_empty(), was_tried && self.passes == 0) {
             (_, true) => Status::Failed,
             (true, false) => Status::Partial,
-            (false, false) => Status::Complete,
+            (false, false) => self.status,
         };
         // Only a whole review can say that a finding is gone.
-        self.gone.retain(|_| self.status == Status::Complete);
+        self.gone.retain(|_| matches!(self.status, Status::Complete | Status::RulesOnly));
         Self { usage, ..self }
     }
 }

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
-use super::{Review, brief};
+use super::{Review, Status, brief};
 use crate::agent::{Agent, Answer, Limits, Workspace};
 use crate::budget::Budget;
-use crate::config::Effort;
+use crate::config::{Effort, RuleFile};
+use crate::diff::ellipsis;
 use crate::model::Model;
+use crate::rules::SETTINGS_FILE;
 
 /// How many passes read each bundle, and how many must agree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,37 +71,69 @@ pub enum Event<'a> {
 
 /// Everything that a review needs besides the change.
 pub struct Plan<'a> {
-    /// Who is asked.
-    pub model: &'a Model,
+    /// Who is asked. With nobody, only the structural rules run.
+    pub model: Option<&'a Model>,
     /// What its calls are charged to.
     pub budget: &'a Budget,
-    /// How much research each agent may do.
-    pub effort: Effort,
-    /// Who votes.
-    pub jury: Jury,
+    /// The rules for every repository.
+    pub organisation: &'a Arc<[RuleFile]>,
+    /// Whether a mistake in the repository's settings stops the review.
+    pub is_strict: bool,
+    /// How hard it looks, if that is not left to the repository.
+    pub effort: Option<Effort>,
+    /// The size of a fixed jury.
+    pub passes: Option<usize>,
+    /// The votes that a finding needs, if not two.
+    pub quorum: Option<usize>,
     /// Decides every shuffle, so that a review can be repeated.
     pub seed: u64,
     /// Hears of progress.
     pub listener: &'a (dyn Fn(Event<'_>) + Sync),
 }
 
-/// One review under way.
+/// One review under way, with a model.
 pub(super) struct Session<'a> {
     pub plan: &'a Plan<'a>,
     pub workspace: &'a Arc<Workspace>,
+    model: &'a Model,
+    effort: Effort,
+    pub jury: Jury,
     /// What every agent is told first.
     pub overview: Arc<str>,
 }
 
 impl<'a> Session<'a> {
+    /// Settles `plan` with the repository's settings. With no model there is no session.
     pub fn start(
         plan: &'a Plan<'a>,
         workspace: &'a Arc<Workspace>,
-        review: &Review,
-        bundles: usize,
-    ) -> Self {
-        (plan.listener)(Event::Gathered { files: workspace.diff.files().len(), bundles });
-        Self { plan, workspace, overview: brief::overview(&workspace.code, review).into() }
+        review: &mut Review,
+    ) -> Result<Option<Self>> {
+        let mut mistakes = review.mistakes.iter().filter(|_| plan.is_strict);
+        if let Some(mistake) =
+            mistakes.find(|mistake| mistake.path.eq_ignore_ascii_case(SETTINGS_FILE))
+        {
+            bail!("{mistake}");
+        }
+        let Some(model) = plan.model else {
+            review.status = Status::RulesOnly;
+            return Ok(None);
+        };
+        let effort = plan.effort.or(workspace.rules.settings.effort).unwrap_or_default();
+        let jury = Jury::new(effort, plan.passes, plan.quorum)?;
+        let overview = brief::overview(&workspace.code, review).into();
+        Ok(Some(Self { plan, workspace, model, effort, jury, overview }))
+    }
+
+    /// The bytes of related code that a pass starts with, beside a diff of `diff_bytes`.
+    pub fn context_bytes(&self, diff_bytes: usize) -> usize {
+        // About 5,000 tokens by default, which cost less than the one turn of research they save.
+        let least = match self.effort {
+            Effort::Low => 10_000,
+            Effort::Default => 20_000,
+            Effort::High => 40_000,
+        };
+        least + diff_bytes / 4
     }
 
     pub fn tell(&self, event: Event<'_>) {
@@ -107,13 +141,13 @@ impl<'a> Session<'a> {
     }
 
     pub fn agent<A: Answer>(&self, shared: Arc<str>, task: String) -> Agent<'a, A> {
-        let (turns, output_bytes) = match self.plan.effort {
+        let (turns, output_bytes) = match self.effort {
             Effort::Low => (6, 80_000),
             Effort::Default => (12, 160_000),
             Effort::High => (24, 320_000),
         };
         Agent::new(
-            self.plan.model,
+            self.model,
             self.plan.budget,
             self.workspace,
             Limits { turns, output_bytes },
@@ -129,10 +163,6 @@ impl<'a> Session<'a> {
 
     /// A model's prose, made fit to keep: masked, and no longer than `limit` bytes.
     pub fn tidy(&self, text: &str, limit: usize) -> String {
-        let text = self.workspace.code.redactor().mask(text.trim());
-        if text.len() <= limit {
-            return text.into_owned();
-        }
-        format!("{}…", &text[..text.floor_char_boundary(limit)])
+        ellipsis(&self.workspace.code.redactor().mask(text.trim()), limit)
     }
 }

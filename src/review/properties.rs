@@ -67,7 +67,7 @@ fn gathered(files: &[[String; 2]]) -> (Arc<Workspace>, tempfile::TempDir) {
     write(1);
     std::fs::write(dir.path().join("marker.lock"), "").unwrap();
     let checkout = git::check_out(dir.path(), Selection::Automatic).unwrap();
-    (gather::gather(Codebase::new(checkout, Redactor::default())).unwrap().0, dir)
+    (gather::gather(Codebase::new(checkout, Redactor::default()), &[]).unwrap().0, dir)
 }
 
 proptest! {
@@ -101,7 +101,7 @@ proptest! {
             .flat_map(|file| file.lines().map(|line| file.header() + &line.to_string()))
             .collect();
         let mut shown = Vec::new();
-        for bundle in &bundle::split_at(&workspace.diff, limit) {
+        for bundle in &bundle::split_at(&workspace.diff, limit, &[]) {
             let text = Shuffles::new(bundle, seed).next_diff();
             prop_assert_eq!(&text, &Shuffles::new(bundle, seed).next_diff());
             prop_assert!(text.len() <= limit + bundle.pieces.len());

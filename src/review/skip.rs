@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::code::{Blob, Codebase, is_source};
 use crate::diff::Text;
 use crate::git::{ChangedFile, Delta, EntryKind, Tree};
+use crate::rules::Settings;
 
 const LOCK_FILES: &[&str] = &[
     "bun.lock",
@@ -59,6 +60,8 @@ pub enum SkipReason {
     TooLarge,
     /// It was read, but lines over [`crate::diff::MAX_LINE_BYTES`] were cut.
     LongLines,
+    /// The repository's settings leave it out.
+    Ignored,
     /// A package manager wrote it.
     LockFile,
     /// It is not text.
@@ -98,6 +101,7 @@ impl Skipped {
 /// For each of `files`, why it is skipped, if that can be told without reading it.
 pub(super) fn by_name_or_mark(
     code: &Codebase,
+    settings: &Settings,
     files: &[ChangedFile],
 ) -> Result<Vec<Option<SkipReason>>> {
     let checkout = code.checkout();
@@ -106,6 +110,7 @@ pub(super) fn by_name_or_mark(
         files.iter().flat_map(|file| [file.path.as_str(), &file.old_path]).collect();
     let attributes = checkout.scratch.attributes(&checkout.trusted, ATTRIBUTES, &paths)?;
     let by_path = |path: &str| match attributes.get(path) {
+        _ if settings.ignorer(path).is_some() => Some(SkipReason::Ignored),
         Some(&(VENDORED, true)) => Some(SkipReason::Vendored),
         Some((_, true)) => Some(SkipReason::Generated),
         Some((_, false)) => None,

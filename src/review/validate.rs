@@ -10,11 +10,12 @@ use super::brief::quoted;
 use super::dedupe::Pending;
 use super::find::{MAX_DESCRIPTION_BYTES, MAX_TITLE_BYTES};
 use super::plan::{Event, Session};
-use super::{Review, quote};
+use super::{Review, brief, cite, filter, quote};
 use crate::agent::{Agent, AgentError, Answer, Workspace, lenient};
 use crate::code::identifiers;
 use crate::diff::{FileDiff, Line, Side, clip, one_line, render_hunk};
-use crate::finding::{DropReason, Finding, Fix, Severity};
+use crate::finding::{Citation, DropReason, Finding, Fix, RuleKind, Severity};
+use crate::rules::is_rule_file;
 
 /// A diff up to this size is shown whole; of a larger one, the part around the finding.
 const WHOLE_DIFF_BYTES: usize = 24_000;
@@ -37,6 +38,8 @@ struct Judgement {
     /// If refuted: one run of lines, from before or after the change, that shows the claim to be
     /// wrong. Copy them exactly, without numbers or signs.
     quote: Option<String>,
+    /// If refuted by one of the team's rules: that rule's sentence, copied exactly.
+    rule: Option<String>,
     /// If confirmed: the bug in under twelve words.
     title: Option<String>,
     /// If confirmed: two or three plain sentences for the author, on what triggers it and what then
@@ -66,7 +69,15 @@ impl Answer for Judgement {
 }
 
 /// Puts each of `pending` among the findings of `review`, or among what it dropped.
-pub(super) async fn validate(session: &Session<'_>, pending: Vec<Pending>, review: &mut Review) {
+pub(super) async fn validate(
+    session: Option<&Session<'_>>,
+    pending: Vec<Pending>,
+    review: &mut Review,
+) {
+    let (settled, pending): (Vec<_>, Vec<_>) =
+        pending.into_iter().partition(|pending| session.is_none() || pending.finding.is_certain());
+    review.findings.extend(settled.into_iter().map(|pending| pending.finding));
+    let Some(session) = session else { return };
     session.tell(Event::Validating(pending.len()));
     let whole_diff = whole_diff(session.workspace).filter(|_| !pending.is_empty());
     let shared: Arc<str> =
@@ -114,15 +125,16 @@ async fn judge(
 async fn supported_judgement(
     session: &Session<'_>,
     agent: &mut Agent<'_, Judgement>,
-    path: &str,
+    own_path: &str,
 ) -> Result<Judgement, AgentError> {
     let mut is_last_chance = false;
     loop {
         let judgement = agent.answer().await?;
         let path =
-            judgement.path.clone().filter(|path| !path.is_empty()).unwrap_or(path.to_owned());
+            judgement.path.clone().filter(|path| !path.is_empty()).unwrap_or(own_path.to_owned());
         let code = judgement.quote.clone().unwrap_or_default();
         if judgement.verdict != Verdict::Refuted
+            || judgement.forbidding_rule(session, own_path).is_some()
             || session.workspace.blocking(move |workspace| exists(workspace, &path, &code)).await
         {
             return Ok(judgement);
@@ -141,21 +153,35 @@ fn exists(workspace: &Workspace, path: &str, code: &str) -> bool {
     let stands = |(side, path)| {
         workspace.code.read(side, path).is_ok_and(|text| !quote::find(&text, code, side).is_empty())
     };
+    // A rule that the change itself brings must not excuse it.
     identifiers(code).next().is_some()
+        && !is_rule_file(path)
         && [(Side::New, path), (Side::Old, old_path)].into_iter().any(stands)
 }
 
 impl Judgement {
+    /// The rule for `path` that it quotes, in either of the fields that take a quotation.
+    fn forbidding_rule(&self, session: &Session<'_>, path: &str) -> Option<Citation> {
+        let rules = session.workspace.rules.prose_for(&[path]);
+        let quote = self.quote.as_ref().filter(|_| self.path.as_deref().is_some_and(is_rule_file));
+        self.rule.iter().chain(quote).find_map(|words| cite::quoted(rules.iter().copied(), words))
+    }
+
     fn apply(self, session: &Session<'_>, finding: Finding, review: &mut Review) {
         let tidy = |text: Option<String>, limit: usize| {
             text.map(|text| session.tidy(&text, limit)).filter(|text| !text.is_empty())
         };
-        let reason = match self.verdict {
-            Verdict::Minor => DropReason::Minor,
-            Verdict::Refuted => DropReason::Refuted,
-            Verdict::Undecided => DropReason::Undecided,
-            Verdict::Confirmed => {
-                return review.findings.push(Finding {
+        let reason = match (self.verdict, self.forbidding_rule(session, &finding.location.path)) {
+            (Verdict::Refuted | Verdict::Minor, Some(Citation { source, rule, .. })) => {
+                return review
+                    .dropped
+                    .push(finding.dropped(DropReason::Rule, format!("{source} says: {rule}")));
+            }
+            (Verdict::Minor, _) => DropReason::Minor,
+            (Verdict::Refuted, _) => DropReason::Refuted,
+            (Verdict::Undecided, _) => DropReason::Undecided,
+            (Verdict::Confirmed, _) => {
+                let finding = Finding {
                     title: tidy(self.title, MAX_TITLE_BYTES)
                         .map_or(finding.title, |title| title.replace(char::is_control, " ")),
                     description: tidy(self.description, MAX_DESCRIPTION_BYTES)
@@ -163,7 +189,13 @@ impl Judgement {
                     severity: self.severity.unwrap_or(finding.severity),
                     fix: finding.fix.filter(|_| self.fix_works != Some(false)),
                     ..finding
-                });
+                };
+                let settings = &session.workspace.rules.settings;
+                return review.findings.extend(filter::filter(
+                    vec![finding],
+                    settings,
+                    &mut review.dropped,
+                ));
             }
         };
         let detail = tidy(self.evidence, MAX_DESCRIPTION_BYTES)
@@ -202,7 +234,7 @@ fn task(workspace: &Workspace, finding: &Finding, has_diff: bool) -> String {
     let around = |margin: u32, start: u32, end: u32| {
         start.saturating_sub(margin)..=end.saturating_add(margin)
     };
-    let mut task = String::new();
+    let (mut task, _) = brief::rules(&workspace.rules, &[&location.path]);
     if let Some(file) = workspace.diff.file(&location.path).filter(|_| !has_diff) {
         let shown = around(DIFF_MARGIN, location.start_line, location.end_line);
         let diff = render(file, |line| {
@@ -239,6 +271,13 @@ fn task(workspace: &Workspace, finding: &Finding, has_diff: bool) -> String {
         quoted(&finding.title),
         quoted(&finding.description)
     );
+    if let Some(Citation { kind: RuleKind::Prose, source, rule }) = &finding.rule {
+        task += &format!(
+            "\nIt is said to break this rule of {}:\n\n{}",
+            one_line(source),
+            quoted(rule)
+        );
+    }
     match &finding.fix {
         Some(Fix::Suggestion(fix)) => {
             task + &format!(

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::find::{Candidate, Panel};
 use super::merge::merge;
-use crate::finding::{DropReason, Dropped};
+use crate::finding::{DropReason, Dropped, Finding};
 
 /// A candidate that is less sure than this is not worth another pass.
 const WORTH_A_PASS: f64 = 0.4;
@@ -15,9 +15,14 @@ pub(super) fn votes(bucket: &[&Candidate]) -> usize {
 }
 
 /// Whether a likely bug is short of the quorum, and the `spare` seats could still give it one.
-pub(super) fn is_split(buckets: &[Vec<&Candidate>], quorum: usize, spare: usize) -> bool {
+pub(super) fn is_split(
+    buckets: &[Vec<&Candidate>],
+    quorum: usize,
+    spare: usize,
+    is_wanted: impl Fn(&Finding) -> bool,
+) -> bool {
     let is_likely = |Candidate { finding, .. }: &&Candidate| {
-        finding.confidence >= WORTH_A_PASS && finding.category.is_bug()
+        finding.confidence >= WORTH_A_PASS && is_wanted(finding)
     };
     let is_within_reach = |votes: usize| votes < quorum && votes + spare >= quorum;
     buckets.iter().any(|bucket| is_within_reach(votes(bucket)) && bucket.iter().any(is_likely))

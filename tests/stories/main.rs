@@ -3,12 +3,16 @@
 //! Tests in `services` need programs that `.ci/run` installs, and run with `--ignored`.
 
 mod bad_input;
+mod context;
 mod diffs;
 mod inputs;
 mod jury;
 mod models;
 mod output;
 mod posting;
+mod prose_rules;
 mod services;
+mod settings;
+mod structural_rules;
 mod support;
 mod trust;

@@ -1,0 +1,43 @@
+//! The organisation's rules, which apply to every repository.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::Variables;
+use crate::diff::decode;
+
+/// One file of the organisation's rules: prose, or structural rules if it is YAML.
+#[derive(Clone, Debug)]
+pub struct RuleFile {
+    /// Its name, with no folder.
+    pub name: String,
+    /// Its content.
+    pub text: String,
+}
+
+pub(super) fn from_variables(variables: &Variables<'_>) -> Result<Vec<RuleFile>> {
+    let Some(path) = variables.text("BUGJURY_RULES") else { return Ok(Vec::new()) };
+    read(Path::new(&path))
+        .with_context(|| format!("BUGJURY_RULES is not valid: could not read {path}"))
+}
+
+/// The file at `path`, or the Markdown and YAML files in that folder.
+fn read(path: &Path) -> std::io::Result<Vec<RuleFile>> {
+    let is_rules = |path: &PathBuf| {
+        path.extension().is_some_and(|end| {
+            ["md", "yml", "yaml"].iter().any(|known| end.eq_ignore_ascii_case(known))
+        })
+    };
+    let mut paths = vec![path.to_owned()];
+    if path.is_dir() {
+        paths = path.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
+        paths.retain(is_rules);
+        paths.sort();
+    }
+    let file = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(RuleFile { name, text: decode(&std::fs::read(path)?).into_owned() })
+    };
+    paths.iter().map(file).collect()
+}

@@ -1,0 +1,110 @@
+//! What a team asks of its reviews: settings, rules in prose, and structural rules. All of it is
+//! read from one commit, which for a review is the trusted one.
+
+mod built_in;
+mod foreign;
+mod mistake;
+mod prose;
+mod scope;
+mod settings;
+mod shelf;
+mod structural;
+
+use anyhow::Result;
+
+pub use mistake::Mistake;
+pub use prose::Prose;
+pub use settings::{Frequency, SETTINGS_FILE, Settings, Triggers};
+pub use shelf::is_rule_file;
+pub use structural::{Match, Structural};
+
+use crate::code::{Codebase, Language, is_test};
+use crate::config::RuleFile;
+use crate::git::ObjectId;
+use shelf::Shelf;
+
+/// The rules in force.
+#[derive(Default)]
+pub struct Rulebook {
+    /// The repository's settings.
+    pub settings: Settings,
+    /// The organisation's prose, and then the repository's from the root down.
+    pub prose: Vec<Prose>,
+    /// The organisation's and the repository's structural rules.
+    pub structural: Vec<Structural>,
+    /// What could not be understood. The rest applies all the same.
+    pub mistakes: Vec<Mistake>,
+}
+
+impl Rulebook {
+    /// The rules in `commit` and those of the `organisation`. Given `paths`, files that cannot
+    /// apply to any of them are not read.
+    pub fn load(
+        code: &Codebase,
+        commit: &ObjectId,
+        paths: Option<&[&str]>,
+        organisation: &[RuleFile],
+    ) -> Result<Self> {
+        let mut shelf = Shelf::open(code, commit, paths)?;
+        let mut book = Self::default();
+        for file in organisation {
+            let (source, text) =
+                (format!("organisation/{}", file.name), code.redactor().mask(&file.text));
+            match shelf::is_yaml(&file.name) {
+                true => book.add_structural(&source, &text, &Default::default()),
+                false => book.prose.push(Prose::new(&source, 1, &text, Default::default())),
+            }
+        }
+        book.settings = settings::read(&shelf, &mut book.mistakes);
+        book.prose.extend(prose::read(&shelf, &mut book.mistakes)?);
+        foreign::read(&mut shelf, &mut book)?;
+        for (path, text) in shelf.of_kind(shelf::Kind::Structural) {
+            book.add_structural(path, text.as_str(), &Default::default());
+        }
+        prose::limit(&mut book.prose, &mut book.mistakes);
+        Ok(book)
+    }
+
+    fn add_structural(&mut self, path: &str, text: &str, utilities: &ast_grep_config::GlobalRules) {
+        for rule in structural::parse(path, text, utilities) {
+            match rule {
+                Ok(rules) => self.structural.extend(rules),
+                Err(mistake) => self.mistakes.push(mistake),
+            }
+        }
+    }
+
+    /// The prose that applies to any of `paths`, with nothing said twice.
+    pub fn prose_for(&self, paths: &[&str]) -> Vec<&Prose> {
+        let mut found: Vec<&Prose> = Vec::new();
+        for prose in self.prose.iter().filter(|prose| paths.iter().any(|path| prose.covers(path))) {
+            let repeats = |earlier: &&Prose| {
+                earlier.says_the_same(prose)
+                    && paths.iter().all(|path| earlier.covers(path) || !prose.covers(path))
+            };
+            if !found.iter().any(repeats) {
+                found.push(prose);
+            }
+        }
+        found
+    }
+
+    /// The structural rules that run on the file at `path`, which is in `language`.
+    pub fn structural_for(&self, path: &str, language: Language) -> Vec<&Structural> {
+        let own = self.structural.iter().filter(|rule| rule.language() == language);
+        // Tests do on purpose what would be a bug elsewhere.
+        let built_in = if is_test(path) { &[] } else { built_in::rules(language) };
+        let built_in =
+            built_in.iter().filter(|rule| !own.clone().any(|ours| ours.id() == rule.id()));
+        let rules: Vec<_> = own.clone().chain(built_in).collect();
+        rules
+            .into_iter()
+            .filter(|rule| rule.covers(path) && self.settings.allows(rule.id()))
+            .collect()
+    }
+
+    /// Every structural rule, switched off or not.
+    pub fn all_structural(&self) -> impl Iterator<Item = &Structural> {
+        self.structural.iter().chain(built_in::all())
+    }
+}

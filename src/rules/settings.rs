@@ -1,0 +1,180 @@
+//! A repository's `.bugjury.toml`. It has no key for an endpoint, a model or money.
+
+use std::str::FromStr;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use strum::{Display, EnumString, VariantNames};
+use toml::de::{DeTable, DeValue};
+
+use super::mistake::Mistake;
+use super::scope::Scope;
+use super::shelf::{Kind, Shelf};
+use crate::config::Effort;
+use crate::diff::Text;
+use crate::finding::{Category, Severity};
+
+/// The file at a repository's root that holds its settings.
+pub const SETTINGS_FILE: &str = ".bugjury.toml";
+
+/// A file with more mistakes than this is no settings file.
+const MAX_MISTAKES: usize = 20;
+
+/// What a repository decides about its reviews.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    #[serde(deserialize_with = "patterns")]
+    ignore: Option<Gitignore>,
+    #[serde(deserialize_with = "names")]
+    categories: Option<Vec<Category>>,
+    /// The least severity that is reported.
+    #[serde(deserialize_with = "name")]
+    pub min_severity: Option<Severity>,
+    /// How hard a review looks, unless it is told otherwise.
+    #[serde(deserialize_with = "name")]
+    pub effort: Option<Effort>,
+    disabled_rules: Vec<String>,
+    /// When the bot reviews unasked.
+    pub triggers: Triggers,
+    /// The paths that another tool's file has reviewed, and that file.
+    #[serde(skip)]
+    pub(super) filter: Option<(String, Scope)>,
+}
+
+/// When the bot reviews a pull request unasked.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Triggers {
+    /// Whether it reviews drafts.
+    pub drafts: Option<bool>,
+    /// How often.
+    #[serde(deserialize_with = "name")]
+    pub frequency: Option<Frequency>,
+    /// Whether a push is reviewed alone, and not with all that came before it.
+    pub incremental: Option<bool>,
+    /// Logins whose pull requests are left alone.
+    pub ignore_authors: Vec<String>,
+    /// If any are given, the only base branches that are reviewed, as patterns.
+    #[serde(deserialize_with = "patterns")]
+    pub branches: Option<Gitignore>,
+    /// If any are given, a pull request needs one of them.
+    pub labels: Vec<String>,
+    /// Labels whose pull requests are left alone.
+    pub ignore_labels: Vec<String>,
+}
+
+/// How often a pull request is reviewed unasked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum Frequency {
+    EveryPush,
+    Once,
+    Never,
+}
+
+impl Settings {
+    /// The file that has `path` left out of reviews, if one does.
+    pub fn ignorer(&self, path: &str) -> Option<&str> {
+        if self
+            .ignore
+            .as_ref()
+            .is_some_and(|ignore| ignore.matched_path_or_any_parents(path, false).is_ignore())
+        {
+            return Some(SETTINGS_FILE);
+        }
+        self.filter
+            .as_ref()
+            .filter(|(_, scope)| !scope.covers(path))
+            .map(|(source, _)| source.as_str())
+    }
+
+    /// Whether findings of `category` are reported.
+    pub fn reports(&self, category: Category) -> bool {
+        self.categories.as_ref().map_or(category.is_bug(), |wanted| wanted.contains(&category))
+    }
+
+    /// Whether the structural rule `id` is switched on.
+    pub fn allows(&self, id: &str) -> bool {
+        !self.disabled_rules.iter().any(|disabled| disabled.eq_ignore_ascii_case(id))
+    }
+}
+
+fn named<T: FromStr + VariantNames, E: Error>(name: &str) -> Result<T, E> {
+    name.trim().parse().map_err(|_| E::unknown_variant(name, T::VARIANTS))
+}
+
+fn name<'de, D: Deserializer<'de>, T: FromStr + VariantNames>(
+    value: D,
+) -> Result<Option<T>, D::Error> {
+    named(&String::deserialize(value)?).map(Some)
+}
+
+fn names<'de, D: Deserializer<'de>, T: FromStr + VariantNames>(
+    value: D,
+) -> Result<Option<Vec<T>>, D::Error> {
+    Vec::<String>::deserialize(value)?
+        .iter()
+        .map(|name| named(name))
+        .collect::<Result<_, _>>()
+        .map(Some)
+}
+
+fn patterns<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Gitignore>, D::Error> {
+    let mut builder = GitignoreBuilder::new("");
+    for pattern in Vec::<String>::deserialize(value)? {
+        builder
+            .add_line(None, pattern.trim().trim_start_matches("./"))
+            .map_err(D::Error::custom)?;
+    }
+    builder.build().map(|set| Some(set).filter(|set| !set.is_empty())).map_err(D::Error::custom)
+}
+
+/// The settings on `shelf`. A key with a mistake keeps its default, and the others apply.
+pub(super) fn read(shelf: &Shelf<'_>, mistakes: &mut Vec<Mistake>) -> Settings {
+    let Some((path, text)) = shelf.of_kind(Kind::Settings).next() else {
+        return Settings::default();
+    };
+    let (settings, errors) = parse(text);
+    mistakes.extend(errors.iter().map(|error| {
+        Mistake::new(path, text.line_at(error.span().map_or(0, |span| span.start)), error.message())
+    }));
+    settings
+}
+
+fn parse(text: &Text) -> (Settings, Vec<toml::de::Error>) {
+    let (mut table, mut errors) = DeTable::parse_recoverable(text.as_str());
+    // Whatever follows broken syntax may be misread, and its errors would only confuse.
+    errors.truncate(1);
+    let is_broken = !errors.is_empty();
+    for _ in 0..MAX_MISTAKES {
+        match Settings::deserialize(toml::Deserializer::from(table.clone())) {
+            Ok(settings) => return (settings, errors),
+            Err(error) => {
+                let is_removed =
+                    error.span().is_some_and(|span| remove(table.get_mut(), span.start));
+                errors.extend((!is_broken).then_some(error));
+                if !is_removed {
+                    break;
+                }
+            }
+        }
+    }
+    (Settings::default(), errors)
+}
+
+/// Removes the innermost entry that holds the byte at `offset`.
+fn remove(table: &mut DeTable<'_>, offset: usize) -> bool {
+    let holder = table
+        .iter()
+        .find(|(key, value)| key.span().contains(&offset) || value.span().contains(&offset));
+    let holder = holder.map(|(key, _)| key.clone());
+    let mut inner = table.iter_mut().filter_map(|(_, value)| match value.get_mut() {
+        DeValue::Table(table) => Some(table),
+        _ => None,
+    });
+    inner.any(|table| remove(table, offset))
+        || holder.is_some_and(|key| table.remove(&key).is_some())
+}
