@@ -7,6 +7,7 @@
 pub mod cli;
 
 pub mod bench;
+pub mod doctor;
 
 pub mod bot;
 

@@ -89,6 +89,7 @@ mod tests {
     }
 
     impl Answer for Numbers {
+        const ROLE: crate::budget::Role = crate::budget::Role::Find;
         const TOOL: &str = "report_numbers";
         const PROMPT: &str = "";
     }

@@ -2,6 +2,7 @@
 //! A role is a prompt, limits and an answer type.
 
 mod answer;
+mod crew;
 mod schema;
 mod symbol;
 mod tools;
@@ -16,17 +17,23 @@ use futures::future::join_all;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-pub use schema::lenient;
+pub use crew::Crew;
+pub use schema::{lenient, tool};
 pub use workspace::Workspace;
 
-use crate::budget::Budget;
-use crate::model::{Conversation, Ending, Model, ModelError, Reply, ToolCall, ToolResult, Turn};
+use crate::budget::{Earmark, Role};
+use crate::diff::clip;
+use crate::model::{
+    Conversation, Ending, Model, ModelError, Prefix, Reply, ToolCall, ToolResult, Turn,
+};
 
 /// Unusable replies that are answered with a correction before the agent gives up.
 const MAX_CORRECTIONS: u32 = 2;
 
 /// Calls run from one reply; a model in a loop can ask for hundreds.
 const MAX_CALLS_A_TURN: usize = 16;
+/// What research leaves of a window, for the calls themselves and for our notes.
+const NOTE_TOKENS: u64 = 500;
 
 /// What a role reports. Its doc comments are the tool's description, which the model reads.
 pub trait Answer: DeserializeOwned + JsonSchema {
@@ -34,6 +41,10 @@ pub trait Answer: DeserializeOwned + JsonSchema {
     const TOOL: &'static str;
     /// The role's instructions.
     const PROMPT: &'static str;
+    /// Decides its model, and what its calls are charged to.
+    const ROLE: Role;
+    /// Whether it may read the repository.
+    const RESEARCHES: bool = true;
 
     /// Checks what a schema cannot; the complaint goes back to the model.
     fn check(&self) -> Result<(), String> {
@@ -43,11 +54,11 @@ pub trait Answer: DeserializeOwned + JsonSchema {
 
 /// How much research an agent may do before it is told to answer.
 #[derive(Clone, Copy, Debug)]
-pub struct Limits {
+struct Limits {
     /// Replies, the one that answers included.
-    pub turns: usize,
+    turns: usize,
     /// Bytes of tool output.
-    pub output_bytes: usize,
+    output_bytes: usize,
 }
 
 /// Why an agent gave no answer.
@@ -61,63 +72,99 @@ pub enum AgentError {
     NoAnswer(&'static str),
 }
 
+impl AgentError {
+    /// Whether the money ran out, so that asking anyone else is of no use.
+    pub fn is_unpaid(&self) -> bool {
+        matches!(self, Self::Model(ModelError::Unpaid(_)))
+    }
+}
+
 /// One conversation in the role that reports `A`.
 pub struct Agent<'a, A> {
-    model: &'a Model,
-    budget: &'a Budget,
-    workspace: &'a Arc<Workspace>,
+    crew: Crew<'a>,
+    /// The model that is asked, and then its fallbacks.
+    chain: Vec<&'a Model>,
     limits: Limits,
     conversation: Conversation,
-    /// When research must end, counted from the first reply so that queueing costs nothing.
-    deadline: Option<Instant>,
-    /// Whether it has been told that its research is over.
-    must_answer: bool,
-    corrections: u32,
+    progress: Progress,
+    /// The money that it needs in order to reach its answer.
+    earmark: Earmark<'a>,
     answer: PhantomData<fn() -> A>,
 }
 
+/// How far one model has got.
+#[derive(Default)]
+struct Progress {
+    /// When research must end, counted from the first reply so that queueing costs nothing.
+    deadline: Option<Instant>,
+    output_bytes: usize,
+    /// Whether it has been told that its research is over.
+    must_answer: bool,
+    corrections: u32,
+}
+
 impl<'a, A: Answer> Agent<'a, A> {
-    /// An agent whose first message is `shared` and then `task`.
-    pub fn new(
-        model: &'a Model,
-        budget: &'a Budget,
-        workspace: &'a Arc<Workspace>,
+    fn new(
+        crew: Crew<'a>,
+        seat: usize,
         limits: Limits,
-        shared: Arc<str>,
-        task: String,
+        shared: Arc<Prefix>,
+        mut task: String,
     ) -> Self {
-        let tools =
-            tools::definitions().iter().cloned().chain([schema::tool::<A>(A::TOOL)]).collect();
-        let task =
-            format!("{task}\nYou have at most {} turns, your answer included.", limits.turns);
+        let mut tools = Vec::new();
+        if A::RESEARCHES {
+            tools.extend_from_slice(tools::definitions());
+            task += &match limits.turns {
+                1 => "\nAnswer in this turn: no other tool will run.".into(),
+                turns => format!("\nYou have at most {turns} turns, your answer included."),
+            };
+        }
+        tools.push(tool::<A>(A::TOOL));
         let conversation =
             Conversation { system: A::PROMPT, tools, shared, task, turns: Vec::new() };
-        let (deadline, must_answer, corrections) = (None, false, 0);
+        let chain = crew.models.chain(A::ROLE, seat);
+        let earmark = crew.budget.earmark(chain[0].usual_cost(conversation.tokens()));
         Self {
-            model,
-            budget,
-            workspace,
+            crew,
+            chain,
             limits,
             conversation,
-            deadline,
-            must_answer,
-            corrections,
+            progress: Progress::default(),
+            earmark,
             answer: PhantomData,
         }
     }
 
-    /// Runs until the model reports.
+    /// Runs until a model reports. A fallback starts afresh, since no model takes another's
+    /// thinking. If all of them fail, the error is the first one's.
     pub async fn answer(&mut self) -> Result<A, AgentError> {
+        let mut first_error = None;
         loop {
-            let reply = self.model.ask(&self.conversation, self.budget).await?;
-            self.deadline.get_or_insert_with(|| Instant::now() + self.model.endpoint().timeout * 3);
+            match self.converse().await {
+                Err(error) if error.is_unpaid() => return Err(error),
+                Err(error) if self.chain.len() > 1 => first_error = first_error.or(Some(error)),
+                result => return result.map_err(|error| first_error.unwrap_or(error)),
+            }
+            self.chain.remove(0);
+            self.conversation.turns.clear();
+            self.progress = Progress::default();
+        }
+    }
+
+    async fn converse(&mut self) -> Result<A, AgentError> {
+        let model = self.chain[0];
+        loop {
+            let reply = model.ask(&self.conversation, A::ROLE, self.crew.budget).await?;
+            self.progress
+                .deadline
+                .get_or_insert_with(|| Instant::now() + model.endpoint().timeout * 3);
             let report = answer::read::<A>(&reply);
             let (fault, correction) = match (reply.ending, report) {
                 (Ending::Done, Some(Ok(answer))) => {
                     self.record(reply, "Received.", false);
                     return Ok(answer);
                 }
-                (Ending::Done, None) if !reply.calls.is_empty() && !self.must_answer => {
+                (Ending::Done, None) if !reply.calls.is_empty() && self.may_research() => {
                     self.research(reply).await;
                     continue;
                 }
@@ -140,8 +187,8 @@ impl<'a, A: Answer> Agent<'a, A> {
                 }
             };
             self.record(reply, "Not run.", true);
-            self.corrections += 1;
-            if self.corrections > MAX_CORRECTIONS {
+            self.progress.corrections += 1;
+            if self.progress.corrections > MAX_CORRECTIONS {
                 return Err(AgentError::NoAnswer(fault));
             }
             self.object(&correction);
@@ -150,14 +197,35 @@ impl<'a, A: Answer> Agent<'a, A> {
 
     /// Tells the model what is wrong with its last reply, so that [`Self::answer`] gets another.
     pub fn object(&mut self, complaint: &str) {
+        let how = if !self.chain[0].has_tools() {
+            "Reply with your whole answer, as one JSON object.".into()
+        } else if self.conversation.turns.iter().all(|turn| turn.reply.calls.is_empty()) {
+            // Some servers drop the tools without a word, so the model may never have seen them.
+            format!(
+                "Call `{}` with your whole answer. Only if you cannot call tools: {}",
+                A::TOOL,
+                self.conversation.plain_answer()
+            )
+        } else {
+            format!("Call `{}` with your whole answer.", A::TOOL)
+        };
         if let Some(turn) = self.conversation.turns.last_mut() {
-            turn.note = Some(format!("{complaint} Call `{}` with your whole answer.", A::TOOL));
+            turn.note = Some(format!("{complaint} {how}"));
         }
     }
 
     /// All that was said, as Markdown.
     pub fn transcript(&self) -> String {
-        self.workspace.code.redactor().mask(&transcript::render(&self.conversation)).into_owned()
+        self.crew
+            .workspace
+            .code
+            .redactor()
+            .mask(&transcript::render(&self.conversation))
+            .into_owned()
+    }
+
+    fn may_research(&self) -> bool {
+        A::RESEARCHES && self.limits.turns > 1 && !self.progress.must_answer
     }
 
     /// Keeps `reply`, with the same result for each of its calls.
@@ -171,13 +239,21 @@ impl<'a, A: Answer> Agent<'a, A> {
     async fn research(&mut self, reply: Reply) {
         let run = |(index, call): (usize, &ToolCall)| {
             let call = call.clone();
-            self.workspace.blocking(move |workspace| match index < MAX_CALLS_A_TURN {
+            self.crew.workspace.blocking(move |workspace| match index < MAX_CALLS_A_TURN {
                 true => workspace.run(call),
                 false => Err(format!("not run: at most {MAX_CALLS_A_TURN} calls run in one turn")),
             })
         };
         let outputs = join_all(reply.calls.iter().enumerate().map(run)).await;
-        let mut room = self.limits.output_bytes;
+        let (model, budget) = (self.chain[0], self.crew.budget);
+        let tokens = self.conversation.tokens() + NOTE_TOKENS;
+        self.earmark = budget.earmark(model.usual_cost(tokens));
+        let token_cost = (model.usual_cost(tokens + 1_000) - model.usual_cost(tokens)) / 1_000.0;
+        let paid_tokens =
+            if token_cost > 0.0 { (budget.spare(A::ROLE) / token_cost) as u64 } else { u64::MAX };
+        let free_bytes = model.room().saturating_sub(tokens).min(paid_tokens) as usize * 3;
+        let mut room =
+            self.limits.output_bytes.saturating_sub(self.progress.output_bytes).min(free_bytes);
         let results = outputs.into_iter().map(|output| {
             let output = if room > 0 {
                 output
@@ -185,17 +261,29 @@ impl<'a, A: Answer> Agent<'a, A> {
                 Err("not shown: your reading allowance is used up".into())
             };
             let is_error = output.is_err();
-            let text = output.unwrap_or_else(|error| format!("Error: {error}"));
+            let text = output.map_or_else(
+                |error| format!("Error: {error}"),
+                |text| clip(&text, room).into_owned(),
+            );
             room = room.saturating_sub(text.len());
+            self.progress.output_bytes += text.len();
             ToolResult { text, is_error }
         });
         let results = results.collect();
-        self.limits.output_bytes = room;
         self.conversation.turns.push(Turn { reply, results, note: None });
 
-        let out_of_time = self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
-        if self.conversation.turns.len() + 1 >= self.limits.turns || room == 0 || out_of_time {
-            self.must_answer = true;
+        let next_cost = model.usual_cost(self.conversation.tokens());
+        self.earmark = budget.earmark(next_cost);
+        let out_of_money = budget.spare(A::ROLE) < next_cost;
+        // More research takes two calls, since the answer must follow it.
+        self.earmark = budget.earmark(if out_of_money { next_cost } else { 2.0 * next_cost });
+        let out_of_time = self.progress.deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        if self.conversation.turns.len() + 1 >= self.limits.turns
+            || room == 0
+            || out_of_time
+            || out_of_money
+        {
+            self.progress.must_answer = true;
             self.object(
                 "This is your last turn: no other tool will run. Go by what you have read.",
             );

@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::model::Tool;
 
 /// The tool whose arguments are a `T`, in the plain subset of JSON Schema that all providers take.
-pub(super) fn tool<T: JsonSchema>(name: &'static str) -> Tool {
+pub fn tool<T: JsonSchema>(name: &'static str) -> Tool {
     let mut settings = SchemaSettings::draft07().with_transform(RecursiveTransform(simplify));
     settings.inline_subschemas = true;
     settings.meta_schema = None;

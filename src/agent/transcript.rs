@@ -13,7 +13,7 @@ pub(super) fn render(conversation: &Conversation) -> String {
         }
     };
     section("Instructions", conversation.system);
-    section("Task", &format!("{}{}", conversation.shared, conversation.task));
+    section("Task", &conversation.opening());
     for turn in &conversation.turns {
         section("Model", &turn.reply.text);
         for (call, result) in turn.exchanges() {

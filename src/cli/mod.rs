@@ -2,6 +2,7 @@
 //! output and an exit status.
 
 mod bench;
+mod doctor;
 mod progress;
 mod review;
 mod rules;
@@ -32,6 +33,8 @@ enum Command {
     Review(review::Arguments),
     /// List and test the rules in force
     Rules(rules::Arguments),
+    /// Check the set-up, and say how to mend it
+    Doctor,
     /// Measure the quality of reviews
     #[command(subcommand)]
     Bench(bench::Command),
@@ -69,6 +72,7 @@ fn run(command: Command) -> Result<Exit> {
     match command {
         Command::Review(arguments) => review::run(&runtime, arguments),
         Command::Rules(arguments) => rules::run(arguments),
+        Command::Doctor => interruptible(&runtime, doctor::run()),
         Command::Bench(command) => bench::run(command),
     }
 }

@@ -11,14 +11,14 @@ use tokio::runtime::Runtime;
 use super::progress::Progress;
 use super::{Exit, choice, complain, interruptible, print, tell, warn};
 use crate::bot::{self, History, Published};
-use crate::budget::Budget;
+use crate::budget::{Budget, Dollars};
 use crate::code::Codebase;
 use crate::config::{Effort, Settings};
 use crate::diff::patch::{MAX_PATCH_BYTES, Patch};
 use crate::finding::Severity;
 use crate::forge::{GitHub, PullAddress};
 use crate::git::{self, Checkout, Selection};
-use crate::model::Model;
+use crate::model::Models;
 use crate::report::{self, Format, View, count};
 use crate::review::{self, Earlier, Plan, Review, Status};
 
@@ -68,6 +68,9 @@ pub(super) struct Arguments {
     /// The seed of the shuffles
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    /// The most that the review may cost, in dollars [default: 5]
+    #[arg(long, value_name = "USD")]
+    max_cost: Option<Dollars>,
     /// Exit with status 1 on a finding of this severity or worse
     #[arg(long, value_name = "SEVERITY", value_parser = choice::<Severity>(), ignore_case = true)]
     fail_on: Option<Severity>,
@@ -80,29 +83,39 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(runtime: &Runtime, arguments: Arguments) -> Result<Exit> {
-    let mut settings = Settings::load()?;
-    settings.model.take_if(|_| arguments.rules_only);
-    if settings.model.is_none() && !arguments.rules_only {
+    let settings = Settings::load()?;
+    let models = if arguments.rules_only {
+        None
+    } else {
+        runtime.block_on(Models::choose(&settings.models))?
+    };
+    let models = models.as_ref();
+    if models.is_none() && !arguments.rules_only {
         ensure!(
             !arguments.post && arguments.fail_on.is_none(),
-            "no model is configured, so this would pass for a review that it is not; set BUGJURY_MODEL and its key, or give --rules-only"
+            "no model is configured, so this would pass for a review that it is not; set a provider's key or BUGJURY_MODEL, or give --rules-only"
         );
         tell(
-            "No model is configured, so only the structural rules run. For the jury, set BUGJURY_MODEL and its key.",
+            "No model is configured, so only the structural rules run. For the jury, set a key such as ANTHROPIC_API_KEY, start Ollama, or set BUGJURY_MODEL.",
         );
         tell("");
     }
     if let Some(url) = arguments.target.as_deref().filter(|target| PullAddress::is_url(target)) {
-        return interruptible(runtime, pull_request(&arguments, &settings, url));
+        return interruptible(runtime, pull_request(&arguments, &settings, models, url));
     }
     ensure!(!arguments.post, "--post needs a pull request's URL");
     let checkout = git::check_out(Path::new("."), arguments.selection()?)?;
     interruptible(runtime, async {
-        arguments.conclude(&arguments.review(&settings, checkout, &[]).await?)
+        arguments.conclude(&arguments.review(&settings, models, checkout, &[]).await?)
     })
 }
 
-async fn pull_request(arguments: &Arguments, settings: &Settings, url: &str) -> Result<Exit> {
+async fn pull_request(
+    arguments: &Arguments,
+    settings: &Settings,
+    models: Option<&Models>,
+    url: &str,
+) -> Result<Exit> {
     ensure!(arguments.base.is_none(), "a pull request has its own base; leave out --base");
     let address = PullAddress::parse(url, &settings.github)?;
     ensure!(
@@ -112,11 +125,11 @@ async fn pull_request(arguments: &Arguments, settings: &Settings, url: &str) -> 
     let github = GitHub::new(&settings.github)?;
     let checkout = bot::check_out(&github, settings, &address).await?;
     if !arguments.post {
-        return arguments.conclude(&arguments.review(settings, checkout, &[]).await?);
+        return arguments.conclude(&arguments.review(settings, models, checkout, &[]).await?);
     }
 
     let history = History::read(&github, &address).await?;
-    let review = arguments.review(settings, checkout, &history.findings).await?;
+    let review = arguments.review(settings, models, checkout, &history.findings).await?;
     // The review is printed first, so that it is not lost if the forge fails.
     let exit = arguments.conclude(&review)?;
     match bot::publish(&github, &address, &history, &review).await {
@@ -152,6 +165,7 @@ impl Arguments {
     async fn review(
         &self,
         settings: &Settings,
+        models: Option<&Models>,
         checkout: Checkout,
         earlier: &[Earlier],
     ) -> Result<Review> {
@@ -159,17 +173,14 @@ impl Arguments {
             std::fs::create_dir_all(dir)
                 .with_context(|| format!("could not create {}", dir.display()))?;
         }
-        let model = settings.model.clone().map(Model::new).transpose()?;
-        let recipient =
-            settings.model.as_ref().map(|endpoint| format!("{endpoint} at {}", endpoint.host()));
         let progress = Progress::new(
             checkout.label.clone(),
-            recipient.unwrap_or_default(),
+            models.map(Models::recipients).unwrap_or_default(),
             self.transcripts.as_deref(),
         );
         let plan = Plan {
-            model: model.as_ref(),
-            budget: &Budget::default(),
+            models,
+            budget: &Budget::new(self.max_cost.unwrap_or(settings.max_cost)),
             organisation: &settings.rules,
             is_strict: !self.target.as_deref().is_some_and(PullAddress::is_url),
             effort: self.effort,

@@ -18,7 +18,7 @@ pub struct GitHubSettings {
 }
 
 impl GitHubSettings {
-    pub(super) fn from_variables(variables: &Variables<'_>) -> Result<Self> {
+    pub(super) fn from_variables(variables: &Variables) -> Result<Self> {
         let api_url = variables.url("BUGJURY_GITHUB_API_URL")?.unwrap_or(Url::parse(PUBLIC_API)?);
         // The usual variables hold a token for github.com, which no other server may see.
         let usual: &[&str] =

@@ -1,23 +1,27 @@
-//! The operator's settings, resolved once from the environment. Nothing in a repository can name
-//! an endpoint or a key.
+//! The operator's settings, resolved once from the environment and their file. Nothing in a
+//! repository can name an endpoint, a key or a sum of money.
 
+mod endpoint;
 mod forge;
-mod model;
+mod provider;
+mod roster;
 mod rules;
+mod variables;
 
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use secrecy::SecretString;
+use anyhow::{Context, Result};
+pub use endpoint::Endpoint;
+pub use forge::GitHubSettings;
+pub use provider::Provider;
+pub use roster::{ModelChoice, Roster};
+pub use rules::RuleFile;
 use strum::{Display, EnumString, VariantNames};
 use url::Url;
+use variables::Variables;
 
-pub use forge::GitHubSettings;
-pub use model::{Endpoint, Provider};
-pub use rules::RuleFile;
-
+use crate::budget::Dollars;
 use crate::redact::Redactor;
 
 /// How hard a review looks.
@@ -36,8 +40,10 @@ pub enum Effort {
 /// Everything that the operator decides.
 #[derive(Debug)]
 pub struct Settings {
-    /// The model that reviews, if one is configured.
-    pub model: Option<Endpoint>,
+    /// The models that may be called.
+    pub models: ModelChoice,
+    /// The most that one review may cost.
+    pub max_cost: Dollars,
     /// The forge that pull request URLs may name.
     pub github: GitHubSettings,
     /// The rules for every repository.
@@ -46,12 +52,13 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Reads the settings from the process's environment.
+    /// Reads the settings from the process's environment and the operator's file.
     pub fn load() -> Result<Self> {
-        let variables = Variables(&|name| std::env::var(name).ok());
+        let variables = Variables::load()?;
         let default_dir = || dirs::data_local_dir().map(|dir| dir.join("bugjury"));
         Ok(Self {
-            model: Endpoint::from_variables(&variables)?,
+            models: ModelChoice::from_variables(&variables)?,
+            max_cost: variables.parsed("BUGJURY_MAX_COST")?.unwrap_or(Dollars(5.0)),
             github: GitHubSettings::from_variables(&variables)?,
             rules: rules::from_variables(&variables)?.into(),
             data_dir: variables.text("BUGJURY_DATA_DIR").map(PathBuf::from).or_else(default_dir),
@@ -67,40 +74,8 @@ impl Settings {
 
     /// A redactor that knows the operator's own keys.
     pub fn redactor(&self) -> Redactor {
-        let model_key = self.model.as_ref().and_then(|model| model.key.clone());
-        Redactor::new(model_key.into_iter().chain(self.github.token.clone()))
-    }
-}
-
-/// Settings by their variable's name. A blank one counts as unset, as CI systems leave them so.
-struct Variables<'a>(&'a dyn Fn(&str) -> Option<String>);
-
-impl Variables<'_> {
-    fn text(&self, name: &str) -> Option<String> {
-        (self.0)(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-    }
-
-    fn parsed<T: FromStr<Err: std::fmt::Display>>(&self, name: &str) -> Result<Option<T>> {
-        let parse =
-            |value: String| value.parse().map_err(|error| anyhow!("{name} is not valid: {error}"));
-        self.text(name).map(parse).transpose()
-    }
-
-    fn url(&self, name: &str) -> Result<Option<Url>> {
-        let Some(text) = self.text(name) else { return Ok(None) };
-        let url = Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        url.map(Some).with_context(|| {
-            format!("{name} is not valid: write a URL that starts with https:// or http://")
-        })
-    }
-
-    fn secret(&self, name: &str) -> Result<Option<SecretString>> {
-        let Some(text) = self.text(name) else { return Ok(None) };
-        ensure!(
-            text.bytes().all(|byte| byte.is_ascii_graphic()),
-            "{name} holds a space or a special character; copy the key again"
-        );
-        Ok(Some(text.into()))
+        let keys = self.models.endpoints().into_iter().filter_map(|endpoint| endpoint.key.clone());
+        Redactor::new(keys.chain(self.github.token.clone()))
     }
 }
 

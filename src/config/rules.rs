@@ -16,7 +16,7 @@ pub struct RuleFile {
     pub text: String,
 }
 
-pub(super) fn from_variables(variables: &Variables<'_>) -> Result<Vec<RuleFile>> {
+pub(super) fn from_variables(variables: &Variables) -> Result<Vec<RuleFile>> {
     let Some(path) = variables.text("BUGJURY_RULES") else { return Ok(Vec::new()) };
     read(Path::new(&path))
         .with_context(|| format!("BUGJURY_RULES is not valid: could not read {path}"))

@@ -111,7 +111,8 @@ impl GitHub {
             .collect())
     }
 
-    async fn login(&self) -> Result<Option<String>, ForgeError> {
+    /// The token's user; `None` for an App's token.
+    pub async fn login(&self) -> Result<Option<String>, ForgeError> {
         match self.http.get::<User>("/user").await {
             Err(ForgeError::Forbidden | ForgeError::NotFound) => Ok(None),
             user => Ok(Some(user?.login)),

@@ -97,3 +97,11 @@ fn messages(
     let text = git.text(&args.concat())?;
     Ok(text.split('\0').skip(1).step_by(2).map(str::trim).collect::<Vec<_>>().join("\n\n"))
 }
+
+/// The version of git, if it is one that we can work with.
+pub fn version() -> anyhow::Result<String> {
+    let version = command::Git::user(&std::env::temp_dir()).text(&["version"])?;
+    let numbers = version.split([' ', '.']).filter_map(|word| word.parse::<u32>().ok());
+    anyhow::ensure!(numbers.ge([2, 32]), "{version} is too old; install git 2.32 or later");
+    Ok(version)
+}

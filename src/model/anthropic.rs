@@ -2,51 +2,66 @@
 
 use std::collections::BTreeMap;
 
-use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
-use super::{Conversation, Ending, Reader, Reply, Request, ToolCall, Wire, append, count, text};
+use super::dialect::Dialect;
+use super::wire::{Reader, Request, Wire, append, count, key_header, text, versioned};
+use super::{Conversation, Ending, Reply, ToolCall};
 use crate::budget::Tokens;
 use crate::config::Endpoint;
 
 /// The version that gateways speak too. We send nothing that a later one rejects.
 const API_VERSION: &str = "2023-06-01";
 
-/// Room for a long list of findings after some thinking.
-const MAX_OUTPUT_TOKENS: u32 = 16_000;
-
 pub(super) struct Messages;
 
 impl Wire for Messages {
-    fn request(&self, endpoint: &Endpoint, conversation: &Conversation) -> Request {
+    fn request(
+        &self,
+        endpoint: &Endpoint,
+        dialect: &Dialect,
+        conversation: &Conversation,
+    ) -> Request {
         let block = |text: &str| json!({"type": "text", "text": text});
-        let opening = vec![block(&conversation.shared), block(&conversation.task)];
-        let mut messages = vec![json!({"role": "user", "content": opening})];
+        let mut system = block(&dialect.system(conversation));
+        let mut ours = vec![vec![block(&conversation.shared.text), block(&conversation.task)]];
         for turn in &conversation.turns {
             let results = turn.exchanges().map(|(call, result)| {
                 json!({"type": "tool_result", "tool_use_id": call.id, "content": result.text, "is_error": result.is_error})
             });
-            let content: Value = results.chain(turn.note.as_deref().map(block)).collect();
-            messages.push(json!({"role": "assistant", "content": turn.reply.echo}));
-            messages.push(json!({"role": "user", "content": content}));
+            ours.push(results.chain(turn.note.as_deref().map(block)).collect());
         }
-        let tools = conversation.tools.iter();
-        let mut body = json!({
-            "model": endpoint.name,
-            "max_tokens": MAX_OUTPUT_TOKENS,
-            "stream": true,
-            "system": conversation.system,
-        });
-        body["tools"] = tools
-            .map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters}))
-            .collect();
-        body["messages"] = messages.into();
+        // Four marks are allowed: on what every review shares, on what the passes share, on the
+        // end, and on the last call's end, which can be further back than the 20 blocks searched.
+        if dialect.allows("cache_control") {
+            let mark = |block: &mut Value| block["cache_control"] = json!({"type": "ephemeral"});
+            mark(&mut system);
+            mark(&mut ours[0][0]);
+            ours.iter_mut().rev().take(2).filter_map(|blocks| blocks.last_mut()).for_each(mark);
+        }
+        let mut messages = Vec::new();
+        let mut replies = conversation.turns.iter().map(|turn| &turn.reply.echo);
+        for blocks in ours {
+            messages.push(json!({"role": "user", "content": blocks}));
+            messages
+                .extend(replies.next().map(|echo| json!({"role": "assistant", "content": echo})));
+        }
 
-        let mut headers = vec![("anthropic-version", API_VERSION.to_owned())];
-        headers
-            .extend(endpoint.key.iter().map(|key| ("x-api-key", key.expose_secret().to_owned())));
-        let versioned = endpoint.base_url.path().trim_end_matches('/').ends_with("/v1");
-        Request { path: if versioned { "messages" } else { "v1/messages" }.into(), headers, body }
+        let mut body = json!({"model": endpoint.name, "max_tokens": dialect.max_output, "stream": true, "system": [system]});
+        body["messages"] = messages.into();
+        if dialect.allows("tools") {
+            let tools = conversation.tools.iter().map(|tool| {
+                json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters})
+            });
+            body["tools"] = tools.collect();
+        }
+        let mut headers = key_header(endpoint, "x-api-key", "");
+        headers.push(("anthropic-version", API_VERSION.to_owned()));
+        Request { path: versioned(endpoint, "v1", "messages"), headers, body }
+    }
+
+    fn optional(&self) -> &'static [&'static str] {
+        &["cache_control", "tools"]
     }
 
     fn reader(&self) -> Box<dyn Reader> {

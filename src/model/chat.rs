@@ -2,48 +2,73 @@
 
 use std::collections::BTreeMap;
 
-use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
-use super::{Conversation, Ending, Reader, Reply, Request, ToolCall, Wire, append, count, text};
+use super::dialect::Dialect;
+use super::wire::{Reader, Request, Wire, append, count, key_header, text};
+use super::{Conversation, Ending, Reply, ToolCall};
 use crate::budget::Tokens;
 use crate::config::Endpoint;
 
-/// Room for a long list of findings after some thinking.
-const MAX_OUTPUT_TOKENS: u32 = 16_000;
-
 pub(super) struct Chat;
 
+/// The tools of `conversation`, as this API and Ollama's take them.
+pub(super) fn functions(conversation: &Conversation) -> Value {
+    let function = |tool: &super::Tool| {
+        let function = json!({"name": tool.name, "description": tool.description, "parameters": tool.parameters});
+        json!({"type": "function", "function": function})
+    };
+    conversation.tools.iter().map(function).collect()
+}
+
 impl Wire for Chat {
-    fn request(&self, endpoint: &Endpoint, conversation: &Conversation) -> Request {
+    fn request(
+        &self,
+        endpoint: &Endpoint,
+        dialect: &Dialect,
+        conversation: &Conversation,
+    ) -> Request {
         let mut messages = vec![
-            json!({"role": "system", "content": conversation.system}),
-            json!({"role": "user", "content": format!("{}{}", conversation.shared, conversation.task)}),
+            json!({"role": "system", "content": dialect.system(conversation)}),
+            json!({"role": "user", "content": conversation.opening()}),
         ];
         for turn in &conversation.turns {
             messages.push(turn.reply.echo.clone());
-            messages.extend(
-                turn.exchanges().map(|(call, result)| json!({"role": "tool", "tool_call_id": call.id, "content": result.text})),
-            );
+            messages.extend(turn.exchanges().map(|(call, result)| {
+                json!({"role": "tool", "tool_call_id": call.id, "content": result.text})
+            }));
             messages.extend(turn.note.iter().map(|note| json!({"role": "user", "content": note})));
         }
-        let tools = conversation.tools.iter().map(|tool| {
-            let function = json!({"name": tool.name, "description": tool.description, "parameters": tool.parameters});
-            json!({"type": "function", "function": function})
-        });
-        let mut body = json!({
-            "model": endpoint.name,
-            "max_tokens": MAX_OUTPUT_TOKENS,
-            "stream": true,
-            "stream_options": {"include_usage": true},
-        });
-        body["tools"] = tools.collect();
+        let mut body = json!({"model": endpoint.name});
         body["messages"] = messages.into();
-        let key = endpoint
-            .key
-            .iter()
-            .map(|key| ("authorization", format!("Bearer {}", key.expose_secret())));
-        Request { path: "chat/completions".into(), headers: key.collect(), body }
+        // Most servers know only the old name, and reasoning models only the new.
+        let limit =
+            if dialect.allows("max_tokens") { "max_tokens" } else { "max_completion_tokens" };
+        let mut optional =
+            vec![(limit, dialect.max_output.into()), ("tools", functions(conversation))];
+        if dialect.allows("stream") {
+            optional.extend([
+                ("stream", true.into()),
+                ("stream_options", json!({"include_usage": true})),
+            ]);
+        }
+        for (name, value) in optional.into_iter().filter(|(name, _)| dialect.allows(name)) {
+            body[name] = value;
+        }
+        Request {
+            path: "chat/completions".into(),
+            headers: key_header(endpoint, "authorization", "Bearer "),
+            body,
+        }
+    }
+
+    fn optional(&self) -> &'static [&'static str] {
+        &["stream_options", "max_tokens", "max_completion_tokens", "stream", "tools"]
+    }
+
+    /// DeepSeek's cache serves a prefix only from its third call, and others' are unknown.
+    fn shares_prefixes(&self) -> bool {
+        false
     }
 
     fn reader(&self) -> Box<dyn Reader> {
@@ -108,9 +133,7 @@ impl Reader for ChatReader {
         if let Some(reason) = choice["finish_reason"].as_str().or(is_whole.then_some("stop")) {
             self.finish_reason = Some(reason.to_owned());
         }
-        if event["usage"]["prompt_tokens"].is_u64() {
-            self.tokens = Some(tokens(&event["usage"]));
-        }
+        self.tokens = tokens(&event["usage"], "prompt_tokens", "completion_tokens").or(self.tokens);
     }
 
     fn finish(mut self: Box<Self>) -> Option<Reply> {
@@ -150,14 +173,16 @@ impl Reader for ChatReader {
     }
 }
 
-fn tokens(usage: &Value) -> Tokens {
-    let details = &usage["prompt_tokens_details"];
+/// A usage report of OpenAI's kind, whose count of `input` has the cache's tokens in it.
+pub(super) fn tokens(usage: &Value, input: &str, output: &str) -> Option<Tokens> {
+    let details = &usage[format!("{input}_details")];
     let read = count(&details["cached_tokens"]).max(count(&usage["prompt_cache_hit_tokens"]));
     let written = count(&details["cache_write_tokens"]);
-    Tokens {
-        input_tokens: count(&usage["prompt_tokens"]).saturating_sub(read + written),
+    // Some servers send zeros when they have not counted.
+    (count(&usage[input]) > 0).then(|| Tokens {
+        input_tokens: count(&usage[input]).saturating_sub(read + written),
         cache_read_tokens: read,
         cache_write_tokens: written,
-        output_tokens: count(&usage["completion_tokens"]),
-    }
+        output_tokens: count(&usage[output]),
+    })
 }

@@ -1,10 +1,28 @@
 //! A conversation with a model, in no provider's form.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::Value;
+use tokio::sync::Mutex;
 
 use crate::budget::Tokens;
+
+/// The start of a first message that several conversations share, so is worth caching.
+#[derive(Debug)]
+pub struct Prefix {
+    /// What it says.
+    pub text: String,
+    /// The models that have it in their cache. A call that is writing it holds the lock.
+    pub(super) cached_by: Mutex<HashSet<String>>,
+}
+
+impl Prefix {
+    /// A prefix that no model has seen.
+    pub fn new(text: String) -> Arc<Self> {
+        Arc::new(Self { text, cached_by: Mutex::default() })
+    }
+}
 
 /// Everything said so far. It only ever grows at its end, which prompt caches and the signatures
 /// of thinking blocks both require.
@@ -12,10 +30,10 @@ use crate::budget::Tokens;
 pub struct Conversation {
     /// The role's instructions.
     pub system: &'static str,
-    /// What the model may call.
+    /// What the model may call. The last is the one that it answers with.
     pub tools: Vec<Tool>,
-    /// The start of the first message, which other conversations share, so is worth caching.
-    pub shared: Arc<str>,
+    /// The start of the first message.
+    pub shared: Arc<Prefix>,
     /// The rest of the first message.
     pub task: String,
     /// Each reply so far, with our response.
@@ -34,7 +52,37 @@ impl Conversation {
                 .chain(results)
                 .chain(turn.note.as_deref())
         });
-        [self.system, &self.shared, &self.task].into_iter().chain(turns)
+        [self.system, &self.shared.text, &self.task].into_iter().chain(turns)
+    }
+
+    /// The whole first message.
+    pub fn opening(&self) -> String {
+        format!("{}{}", self.shared.text, self.task)
+    }
+
+    /// How to answer, for a model that cannot call tools.
+    pub fn plain_answer(&self) -> String {
+        let Some(Tool { name, parameters, .. }) = self.tools.last() else { return String::new() };
+        format!(
+            "Instead of calling `{name}`, reply with only its arguments: one JSON object that fits this schema.\n{parameters}"
+        )
+    }
+
+    /// A generous estimate of its tokens, for which code's usual 3.5 to 4 bytes count as 3.
+    pub fn tokens(&self) -> u64 {
+        let tokens = |bytes: usize| bytes as u64 / 3;
+        let tools = self
+            .tools
+            .iter()
+            .map(|tool| tool.description.len() + tool.parameters.to_string().len());
+        let estimate = tokens(self.texts().map(str::len).sum::<usize>() + tools.sum::<usize>());
+        // The last call's own count has the model's thinking in it too.
+        let counted = self.turns.last().and_then(|turn| {
+            let (used, results) =
+                (turn.reply.tokens?, turn.results.iter().map(|result| result.text.len()));
+            Some(used.all_input() + used.output_tokens + tokens(results.sum()))
+        });
+        estimate.max(counted.unwrap_or(0))
     }
 }
 

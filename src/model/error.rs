@@ -5,7 +5,9 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::Conversation;
-use crate::config::Endpoint;
+use super::wire::items;
+use crate::budget::Refusal;
+use crate::config::{Endpoint, Provider};
 use crate::diff::clip;
 use crate::redact::Redactor;
 
@@ -26,16 +28,21 @@ pub enum ModelError {
     /// No call can work until the operator mends something.
     #[error("{0}")]
     Unusable(String),
+    /// There was no money for it, so it was not made.
+    #[error(transparent)]
+    Unpaid(#[from] Refusal),
 }
 
 /// A failure as the transport saw it.
 pub(super) enum Failure {
     /// No connection was made, or it broke.
-    Network(String),
+    Network { cause: String, was_sent: bool },
     /// The provider stayed silent, or went on, for too long.
     Timeout,
     /// What came was no reply of this API.
     Garbled,
+    /// The server read only so many tokens of the prompt, and answered all the same.
+    Truncated(u64),
     /// The provider sent an error. One inside a stream has status 200.
     Api { status: u16, body: Value, wait: Option<Duration> },
 }
@@ -48,24 +55,46 @@ const OUT_OF_CREDIT: &[&str] = &[
     "spend_limit",
     "billing_error",
     "usage limit",
+    "perday",
 ];
 
-const TOO_LONG: &[&str] =
-    &["prompt is too long", "context_length", "context length", "context size", "context_size"];
+const TOO_LONG: &[&str] = &[
+    "prompt is too long",
+    "context_length",
+    "context length",
+    "context size",
+    "context_size",
+    "context window",
+    "exceeds the maximum number of tokens",
+];
 
 impl Failure {
+    /// Whether the provider may have done work that it will charge for.
+    pub fn may_be_billed(&self) -> bool {
+        match self {
+            Self::Network { was_sent, .. } => *was_sent,
+            Self::Api { status, .. } => *status == 200,
+            Self::Timeout | Self::Garbled | Self::Truncated(_) => true,
+        }
+    }
+
     pub fn explain(self, endpoint: &Endpoint, conversation: &Conversation) -> ModelError {
-        let host = endpoint.host();
+        let (host, [key, address]) = (endpoint.host(), endpoint.provider.variables());
         let busy = |message: String| ModelError::Busy { message, wait: None };
         let (status, body, wait) = match self {
-            Self::Network(cause) => {
+            Self::Network { cause, .. } => {
                 return busy(format!(
                     "could not reach {host} ({cause}); check the address and the network"
                 ));
             }
             Self::Garbled => {
                 return busy(format!(
-                    "{host} sent something other than a whole reply; check BUGJURY_BASE_URL"
+                    "{host} sent something other than a whole reply; check {address}"
+                ));
+            }
+            Self::Truncated(tokens) => {
+                return ModelError::Rejected(format!(
+                    "{host} cut the prompt to {tokens} tokens; give it a larger window and set BUGJURY_WINDOW to that, or for Ollama use ollama/NAME"
                 ));
             }
             Self::Timeout => {
@@ -82,20 +111,27 @@ impl Failure {
                 .map(|text| format!(": {text}"))
                 .unwrap_or_default()
         };
-        let key = endpoint.provider.key_variable();
-        match status {
+        let wait = wait.or_else(|| retry_delay(&body));
+        // Gemini answers a wrong key with 400.
+        match if says(&["api_key_invalid"]) { 401 } else { status } {
             401 | 403 => {
                 ModelError::Unusable(format!("{host} refused the key (HTTP {status}); check {key}"))
             }
             _ if status == 402 || (status < 500 && says(OUT_OF_CREDIT)) => ModelError::Unusable(
                 format!("the account at {host} is out of credit; add some, or raise its limit"),
             ),
-            300..=399 | 404 | 405 => ModelError::Unusable(format!(
-                "{host} does not serve {} at this address (HTTP {status}); check BUGJURY_MODEL and BUGJURY_BASE_URL",
+            404 if endpoint.provider == Provider::Ollama => ModelError::Unusable(format!(
+                "{host} has no model {0}; run `ollama pull {0}`",
                 endpoint.name
             )),
-            _ if status == 413 || (status == 400 && says(TOO_LONG)) => {
-                ModelError::Rejected(format!("the prompt is too long for {endpoint}"))
+            300..=399 | 404 | 405 => ModelError::Unusable(format!(
+                "{host} does not serve {} at this address (HTTP {status}); check BUGJURY_MODEL and {address}",
+                endpoint.name
+            )),
+            _ if status == 413 || (matches!(status, 200 | 400) && says(TOO_LONG)) => {
+                ModelError::Rejected(format!(
+                    "the prompt is too long for {endpoint}; set BUGJURY_WINDOW to its window in tokens"
+                ))
             }
             200 => ModelError::Busy {
                 message: format!("{host} failed in mid-reply{}", detail()),
@@ -111,6 +147,13 @@ impl Failure {
             )),
         }
     }
+}
+
+/// The wait that Gemini asks for in a body, such as `"7s"`.
+fn retry_delay(body: &Value) -> Option<Duration> {
+    let delay =
+        items(&body["error"]["details"]).iter().find_map(|detail| detail["retryDelay"].as_str())?;
+    Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
 }
 
 /// The provider's own words, unless they repeat the prompt, as some servers' errors do.

@@ -1,4 +1,4 @@
-//! Sends one request, and feeds its response to a [`Reader`], within limits of time and size.
+//! Sends one request, and hands on each event of its response, within limits of time and size.
 
 use std::time::{Duration, SystemTime};
 
@@ -6,9 +6,10 @@ use eventsource_stream::{EventStreamError, Eventsource};
 use futures::{Stream, StreamExt, TryStreamExt};
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use serde_json::Value;
+use url::Url;
 
 use super::error::Failure;
-use super::{Reader, Reply, Request};
+use super::wire::Request;
 use crate::config::{Endpoint, is_loopback};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -34,31 +35,40 @@ pub(super) fn client(endpoint: &Endpoint) -> reqwest::Result<reqwest::Client> {
     builder.build()
 }
 
+/// `path`, which may have a query, under the endpoint's base URL.
+pub(super) fn url(endpoint: &Endpoint, path: &str) -> Url {
+    let (path, query) =
+        path.split_once('?').map_or((path, None), |(path, query)| (path, Some(query)));
+    let mut url = endpoint.base_url.clone();
+    url.set_path(&format!("{}/{path}", endpoint.base_url.path().trim_end_matches('/')));
+    url.set_query(query.or(endpoint.base_url.query()));
+    url
+}
+
 pub(super) async fn send(
     http: &reqwest::Client,
     endpoint: &Endpoint,
     request: Request,
-    mut reader: Box<dyn Reader>,
-) -> Result<Reply, Failure> {
-    let mut url = endpoint.base_url.clone();
-    url.set_path(&format!("{}/{}", url.path().trim_end_matches('/'), request.path));
-    let post = request
-        .headers
-        .iter()
-        .fold(http.post(url), |post, (name, value)| post.header(*name, value));
-    let post = post.json(&request.body);
-    drop(request);
+    mut hear: impl FnMut(Value),
+) -> Result<(), Failure> {
+    let post = http.post(url(endpoint, &request.path)).json(&request.body);
+    let post =
+        request.headers.into_iter().fold(post, |post, (name, value)| post.header(name, value));
+    drop(request.body);
     let response = post.send().await?;
 
     let (status, wait) = (response.status().as_u16(), retry_after(response.headers()));
     let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
     let is_stream = status == 200 && kind.is_some_and(|kind| kind.starts_with("text/event-stream"));
     let chunks = bounded(response);
-    let mut take = |event: Value| {
-        if status != 200 || !event["error"].is_null() {
+    let mut take = |mut event: Value| {
+        if event["type"] == "response.failed" {
+            event = event["response"].take();
+        }
+        if status != 200 || !event["error"].is_null() || event["type"] == "error" {
             return Err(Failure::Api { status, body: event, wait });
         }
-        event.is_object().then(|| reader.event(event)).ok_or(Failure::Garbled)
+        event.is_object().then(|| hear(event)).ok_or(Failure::Garbled)
     };
     if is_stream {
         let mut events = std::pin::pin!(chunks.eventsource());
@@ -69,10 +79,18 @@ pub(super) async fn send(
                 data => take(serde_json::from_str(data).unwrap_or_default())?,
             }
         }
-    } else {
-        take(serde_json::from_slice(&chunks.try_concat().await?).unwrap_or_default())?;
+        return Ok(());
     }
-    reader.finish().ok_or(Failure::Garbled)
+    // One JSON value, or Ollama's one to a line. Gemini sends an error as a list of one.
+    let body: Vec<u8> = chunks.try_concat().await?;
+    let mut values = serde_json::Deserializer::from_slice(&body)
+        .into_iter::<Value>()
+        .map(Result::unwrap_or_default);
+    let first = match values.next() {
+        Some(Value::Array(list)) if status != 200 => list.into_iter().next(),
+        first => first,
+    };
+    [first.unwrap_or_default()].into_iter().chain(values).try_for_each(take)
 }
 
 fn bounded(response: reqwest::Response) -> impl Stream<Item = Result<Vec<u8>, Failure>> {
@@ -99,10 +117,12 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
 
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
-        if error.is_timeout() && !error.is_connect() {
+        let was_sent = !error.is_connect();
+        if error.is_timeout() && was_sent {
             return Self::Timeout;
         }
-        Self::Network(anyhow::Error::from(error.without_url()).root_cause().to_string())
+        let cause = anyhow::Error::from(error.without_url()).root_cause().to_string();
+        Self::Network { cause, was_sent }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Wording that every kind of report shares.
 
-use crate::budget::Usage;
+use crate::budget::{Dollars, Sum, Usage};
 use crate::finding::{Citation, DropReason, Finding, RuleKind};
 use crate::review::{Review, SkipReason, Status};
 
@@ -33,6 +33,12 @@ pub(super) fn headline(review: &Review) -> String {
         (Status::RulesOnly, _) => format!(
             "No model ran. The structural rules found {bugs} in {}.",
             count(files, "changed file")
+        ),
+        (Status::Failed, _) if let Some(cap) = review.capped => {
+            format!("Not reviewed: the {cap} is reached.")
+        }
+        (Status::Partial, _) if let Some(cap) = review.capped => format!(
+            "Partial review: {bugs} so far, and the {cap} left some of the change unchecked."
         ),
         (Status::Failed, _) => "Not reviewed: the model gave no usable answer.".into(),
         (Status::Partial, 0) => {
@@ -81,14 +87,22 @@ pub(super) fn under_rule(finding: &Finding) -> Option<String> {
 
 /// What a review took.
 pub(super) fn bill(review: &Review) -> String {
-    let Usage { tokens, cost_usd, .. } = review.usage;
-    let cost = match cost_usd {
-        Some(cost) if cost > 0.0 && cost < 0.01 => format!("${cost:.4}"),
-        Some(cost) => format!("${cost:.2}"),
+    let Usage { total: Sum { tokens, cost_usd, .. }, roles, .. } = &review.usage;
+    let shares =
+        roles.iter().filter_map(|(role, sum)| Some(format!("{role} {}", Dollars(sum.cost_usd?))));
+    let cost = match *cost_usd {
+        Some(cost) if cost > 0.0 && roles.len() > 1 => {
+            format!("{} ({})", Dollars(cost), shares.collect::<Vec<_>>().join(", "))
+        }
+        Some(cost) => Dollars(cost).to_string(),
         None => "cost unknown".into(),
     };
+    let cached = match tokens.cache_read_tokens * 100 / tokens.all_input().max(1) {
+        0 => String::new(),
+        percent => format!(" ({percent}% cached)"),
+    };
     let (input, output) = (grouped(tokens.all_input()), grouped(tokens.output_tokens));
-    format!("{} · {input} tokens in, {output} out · {cost}", count(review.passes, "pass"))
+    format!("{} · {input} tokens in{cached}, {output} out · {cost}", count(review.passes, "pass"))
 }
 
 pub(super) fn why_skipped(reason: SkipReason) -> &'static str {

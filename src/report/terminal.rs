@@ -52,7 +52,7 @@ pub(super) fn render(review: &Review, view: View) -> String {
             count(hidden.len(), "candidate")
         );
     }
-    if review.usage.calls > 0 {
+    if review.usage.total.calls > 0 {
         end += &format!("{DIM}{}{DIM:#}\n", bill(review));
     }
     blocks.push(end);

@@ -8,10 +8,13 @@ use anyhow::Result;
 
 use super::plan::{Event, Session};
 use crate::agent::Workspace;
+use crate::budget::Role;
 use crate::diff::{Diff, FileDiff, Hunk, Side, render_hunk};
 
 /// About 25,000 tokens, or 2,000 lines of diff.
 const BUNDLE_BYTES: usize = 96_000;
+/// About 40 lines. Less would not hold a function.
+const LEAST_BUNDLE_BYTES: usize = 2_000;
 
 /// Hunks this close are likely parts of one edit, which models found hard to follow when scattered.
 const NEIGHBOUR_LINES: u32 = 25;
@@ -54,7 +57,9 @@ impl Bundle<'_> {
 }
 
 pub(super) async fn split<'a>(session: &Session<'a>) -> Result<Vec<Bundle<'a>>> {
-    let (diff, limit) = (&session.workspace.diff, BUNDLE_BYTES);
+    // Half of a small window goes to the diff, and a quarter each to context and research.
+    let limit = (session.room(Role::Find) / 2).clamp(LEAST_BUNDLE_BYTES, BUNDLE_BYTES);
+    let diff = &session.workspace.diff;
     let is_large = diff.files().iter().map(weight).sum::<usize>() > limit;
     let imports = if is_large { session.workspace.blocking(imports).await? } else { Vec::new() };
     let bundles = split_at(diff, limit, &imports);

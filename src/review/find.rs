@@ -9,11 +9,13 @@ use serde::{Deserialize, Deserializer};
 use super::anchor::{self, Anchor, Quote};
 use super::bundle::Bundle;
 use super::context::{Part, context};
-use super::plan::{Event, Session};
+use super::plan::{Event, Jury, Session};
 use super::shuffle::Shuffles;
 use super::{brief, bucket, cite, filter, vote};
-use crate::agent::{AgentError, Answer, lenient};
+use crate::agent::{AgentError, Answer, Crew, lenient};
+use crate::budget::Role;
 use crate::finding::{Category, DropReason, Dropped, Finding, Severity};
+use crate::model::Prefix;
 use crate::rules::Rulebook;
 
 /// How often a failed pass is replaced.
@@ -83,6 +85,7 @@ fn category<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Category, D::E
 impl Answer for Report {
     const TOOL: &str = "report_findings";
     const PROMPT: &str = include_str!("prompts/find.md");
+    const ROLE: Role = Role::Find;
 
     fn check(&self) -> Result<(), String> {
         if self.findings.len() > MAX_FINDINGS_A_PASS {
@@ -118,18 +121,22 @@ pub(super) struct Panel<'a> {
     pub failure: Option<AgentError>,
 }
 
-pub(super) async fn find<'a>(session: &Session<'_>, bundle: &'a Bundle<'a>) -> Panel<'a> {
-    let jury = session.jury;
+pub(super) async fn find<'a>(
+    session: &Session<'_>,
+    jury: Jury,
+    bundle: &'a Bundle<'a>,
+) -> Panel<'a> {
     let mut shuffles = Shuffles::new(bundle, session.plan.seed);
     let (shared, notes) = briefing(session, bundle).await;
     let (candidates, rejected) = Default::default();
     let mut panel = Panel { bundle, candidates, rejected, notes, finished: 0, failure: None };
     let is_wanted =
         |finding: &Finding| filter::objection(finding, &session.workspace.rules.settings).is_none();
+    let crew = Crew { is_hurried: jury.is_hurried, ..session.crew };
     let mut seats = jury.least;
     loop {
         let passes = (panel.finished + 1..=seats)
-            .map(|pass| seat(session, bundle, &shared, pass, shuffles.next_diff()));
+            .map(|pass| seat(session, crew, bundle, &shared, pass, shuffles.next_diff()));
         for result in join_all(passes).await {
             match result {
                 Ok(reports) => panel.hear(session, reports).await,
@@ -147,12 +154,20 @@ pub(super) async fn find<'a>(session: &Session<'_>, bundle: &'a Bundle<'a>) -> P
         if panel.failure.is_some() || !is_split() {
             return panel;
         }
+        let cost = session.crew.usual_cost(Role::Find, seats, shared.text.len() + bundle.size());
+        if session.crew.budget.spare(Role::Find) < 2.0 * cost {
+            let cap = session.crew.budget.cap();
+            panel
+                .notes
+                .push(format!("To stay within the {cap}, a jury that disagreed was not enlarged."));
+            return panel;
+        }
         seats += 1;
     }
 }
 
 /// What every pass on `bundle` is told before its diff, and notes on what is missing from that.
-async fn briefing(session: &Session<'_>, bundle: &Bundle<'_>) -> (Arc<str>, Vec<String>) {
+async fn briefing(session: &Session<'_>, bundle: &Bundle<'_>) -> (Arc<Prefix>, Vec<String>) {
     let (rules, left_out) =
         brief::rules(&session.workspace.rules, &bundle.paths().collect::<Vec<_>>());
     let note = |source: &String| {
@@ -173,14 +188,15 @@ async fn briefing(session: &Session<'_>, bundle: &Bundle<'_>) -> (Arc<str>, Vec<
         notes.push("The code around the change could not be fetched, so the jury started from the diff alone.".into());
         String::new()
     });
-    (format!("{}{rules}{context}", session.overview).into(), notes)
+    (Prefix::new(format!("{}{rules}{context}", session.overview)), notes)
 }
 
 /// The report of one seat on the jury, from its pass or from a replacement.
 async fn seat(
     session: &Session<'_>,
+    crew: Crew<'_>,
     bundle: &Bundle<'_>,
-    shared: &Arc<str>,
+    shared: &Arc<Prefix>,
     pass: usize,
     diff: String,
 ) -> Result<Vec<Reported>, AgentError> {
@@ -193,11 +209,12 @@ async fn seat(
     session.tell(Event::PassStarted);
     let mut attempt = 0;
     let report = loop {
-        let mut agent = session.agent::<Report>(Arc::clone(shared), format!("{heading}\n\n{diff}"));
+        let mut agent =
+            crew.agent::<Report>(pass - 1, Arc::clone(shared), format!("{heading}\n\n{diff}"));
         let report = agent.answer().await;
         attempt += 1;
         session.dismiss(&agent, &format!("bundle-{}-pass-{pass}-try-{attempt}", bundle.number));
-        if report.is_ok() || attempt > MAX_REPLACEMENTS {
+        if report.as_ref().err().is_none_or(AgentError::is_unpaid) || attempt > MAX_REPLACEMENTS {
             break report;
         }
     };
@@ -224,8 +241,9 @@ impl Panel<'_> {
                 }
             });
             let (placed, is_found) = placed.await;
-            let title = session.tidy(&report.title, MAX_TITLE_BYTES).replace(char::is_control, " ");
-            let description = session.tidy(&report.description, MAX_DESCRIPTION_BYTES);
+            let title =
+                session.crew.tidy(&report.title, MAX_TITLE_BYTES).replace(char::is_control, " ");
+            let description = session.crew.tidy(&report.description, MAX_DESCRIPTION_BYTES);
             let confidence =
                 report.confidence.map_or(0.5, |sure| if sure > 1.0 { sure / 100.0 } else { sure });
             let finding = Finding {

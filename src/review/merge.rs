@@ -1,9 +1,52 @@
 //! Step 5: makes one finding of a bucket. This needs no model: the most typical report stands for
-//! the rest, and the validator, who checks the facts, words the comment.
+//! the rest, and the validator, who checks the facts, words the comment. Where the operator names a
+//! cheap model, that first writes one claim from all the reports.
 
-use super::find::Candidate;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::brief::quoted;
+use super::find::{Candidate, MAX_DESCRIPTION_BYTES};
+use super::plan::Session;
 use super::vote::votes;
+use crate::agent::Answer;
+use crate::budget::Role;
 use crate::finding::{Finding, Fix};
+use crate::model::Prefix;
+
+/// Give the merged description, and end your work.
+#[derive(Deserialize, JsonSchema)]
+struct Merged {
+    /// In two or three sentences: what triggers the bug, and what then goes wrong.
+    description: String,
+}
+
+impl Answer for Merged {
+    const TOOL: &str = "report_description";
+    const PROMPT: &str = include_str!("prompts/merge.md");
+    const ROLE: Role = Role::Merge;
+    const RESEARCHES: bool = false;
+}
+
+/// The finding of `bucket`, in the cheap model's words if there is one and it answers.
+pub(super) async fn reword(
+    session: &Session<'_>,
+    bucket: Vec<&Candidate>,
+    passes: usize,
+) -> Finding {
+    let finding = merge(&bucket, passes);
+    let reports = || bucket.iter().map(|candidate| &candidate.finding.description);
+    if !session.crew.models.has_cheap() || reports().all(|report| *report == finding.description) {
+        return finding;
+    }
+    let code = Prefix::new(format!("# The code\n\n{}\n", quoted(&finding.quote)));
+    let task = reports().map(|report| format!("# A report\n\n{}\n", quoted(report))).collect();
+    let merged = session.crew.agent::<Merged>(0, code, task).answer().await;
+    match merged.map(|merged| session.crew.tidy(&merged.description, MAX_DESCRIPTION_BYTES)) {
+        Ok(description) if !description.is_empty() => Finding { description, ..finding },
+        _ => finding,
+    }
+}
 
 /// The finding of `bucket`, whose most typical candidate comes first, out of `passes` passes.
 pub(super) fn merge(bucket: &[&Candidate], passes: usize) -> Finding {

@@ -1,10 +1,12 @@
 //! The review: a checkout goes in, a [`Review`] comes out. It knows of no forge and no terminal.
 //! Each step has a file of its name, and records what it drops and why.
 
+mod afford;
 mod anchor;
 mod brief;
 pub mod bucket;
 mod bundle;
+mod candour;
 mod check;
 mod cite;
 mod context;
@@ -44,22 +46,27 @@ pub async fn review(code: Codebase, plan: &Plan<'_>, earlier: &[Earlier]) -> Res
     let organisation = plan.organisation.clone();
     let gathered = tokio::task::spawn_blocking(move || gather::gather(code, &organisation));
     let (workspace, mut review) = gathered.await??;
-    let session = Session::start(plan, &workspace, &mut review)?;
+    let session = Session::start(plan, &workspace, &mut review).await?;
     let settings = &workspace.rules.settings;
 
     let mut findings = check::check(&workspace, &mut review).await;
     if let Some(session) = &session {
-        let bundles = bundle::split(session).await?;
-        for panel in join_all(bundles.iter().map(|bundle| find::find(session, bundle))).await {
-            review.note_panel(&panel);
+        let (jury, bundles) = afford::afford(session, bundle::split(session).await?, &mut review);
+        let panels = join_all(bundles.iter().map(|bundle| find::find(session, jury, bundle))).await;
+        let mut merges = Vec::new();
+        for panel in &panels {
+            review.note_panel(panel);
             let buckets = bucket::candidates(&panel.candidates);
-            let elected = vote::vote(buckets, &panel, session.jury.quorum, &mut review.dropped);
-            findings.extend(elected.iter().map(|bucket| merge::merge(bucket, panel.finished)));
+            let elected = vote::vote(buckets, panel, jury.quorum, &mut review.dropped);
+            merges.extend(
+                elected.into_iter().map(|bucket| merge::reword(session, bucket, panel.finished)),
+            );
         }
+        findings.extend(join_all(merges).await);
     }
     let findings = filter::filter(findings, settings, &mut review.dropped);
     let findings = dedupe::dedupe(&workspace, findings, earlier, &mut review).await;
     validate::validate(session.as_ref(), findings, &mut review).await;
 
-    Ok(review.conclude(plan.budget.usage()))
+    Ok(review.conclude(plan))
 }

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::find::Panel;
-use super::{SkipReason, Skipped};
-use crate::budget::Usage;
+use super::{Plan, SkipReason, Skipped, candour};
+use crate::budget::{Cap, Usage};
 use crate::diff::FileStatus;
 use crate::finding::{Dropped, Finding};
 use crate::git::{Checkout, ObjectId};
@@ -68,6 +68,8 @@ pub struct Review {
     pub passes: usize,
     /// What the model calls used.
     pub usage: Usage,
+    /// The cap on money that kept it from being complete, if one did.
+    pub capped: Option<Cap>,
     /// Which earlier findings, by their index, the change no longer has.
     #[serde(skip)]
     pub gone: Vec<usize>,
@@ -89,6 +91,7 @@ impl Review {
             mistakes: Vec::new(),
             passes: 0,
             usage: Usage::default(),
+            capped: None,
             gone: Vec::new(),
         }
     }
@@ -120,7 +123,9 @@ impl Review {
             .extend(panel.bundle.paths().map(|path| Skipped { path: path.to_owned(), reason }));
     }
 
-    pub(super) fn conclude(mut self, usage: Usage) -> Self {
+    pub(super) fn conclude(mut self, plan: &Plan<'_>) -> Self {
+        let usage = plan.budget.usage();
+        plan.models.inspect(|models| candour::disclose(models, &usage, &mut self));
         self.findings.sort_by_cached_key(Finding::rank);
         self.dropped.sort_by_cached_key(|dropped| dropped.finding.rank());
         self.skipped.sort();
@@ -141,6 +146,8 @@ impl Review {
         };
         // Only a whole review can say that a finding is gone.
         self.gone.retain(|_| matches!(self.status, Status::Complete | Status::RulesOnly));
-        Self { usage, ..self }
+        let capped =
+            self.capped.or(plan.budget.refused_by()).filter(|_| self.status != Status::Complete);
+        Self { usage, capped, ..self }
     }
 }

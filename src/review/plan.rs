@@ -5,11 +5,10 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 
 use super::{Review, Status, brief};
-use crate::agent::{Agent, Answer, Limits, Workspace};
-use crate::budget::Budget;
+use crate::agent::{Agent, Answer, Crew, Workspace};
+use crate::budget::{Budget, Role};
 use crate::config::{Effort, RuleFile};
-use crate::diff::ellipsis;
-use crate::model::Model;
+use crate::model::Models;
 use crate::rules::SETTINGS_FILE;
 
 /// How many passes read each bundle, and how many must agree.
@@ -21,6 +20,8 @@ pub struct Jury {
     pub most: usize,
     /// The votes that a finding needs.
     pub quorum: usize,
+    /// Whether its passes must answer without research.
+    pub is_hurried: bool,
 }
 
 impl Jury {
@@ -38,7 +39,7 @@ impl Jury {
             quorum <= most,
             "a quorum of {quorum} needs more than {most} passes; raise --passes or lower --quorum"
         );
-        Ok(Self { least: least.max(quorum), most, quorum })
+        Ok(Self { least: least.max(quorum), most, quorum, is_hurried: false })
     }
 }
 
@@ -72,7 +73,7 @@ pub enum Event<'a> {
 /// Everything that a review needs besides the change.
 pub struct Plan<'a> {
     /// Who is asked. With nobody, only the structural rules run.
-    pub model: Option<&'a Model>,
+    pub models: Option<&'a Models>,
     /// What its calls are charged to.
     pub budget: &'a Budget,
     /// The rules for every repository.
@@ -95,16 +96,15 @@ pub struct Plan<'a> {
 pub(super) struct Session<'a> {
     pub plan: &'a Plan<'a>,
     pub workspace: &'a Arc<Workspace>,
-    model: &'a Model,
-    effort: Effort,
+    pub crew: Crew<'a>,
     pub jury: Jury,
     /// What every agent is told first.
-    pub overview: Arc<str>,
+    pub overview: String,
 }
 
 impl<'a> Session<'a> {
     /// Settles `plan` with the repository's settings. With no model there is no session.
-    pub fn start(
+    pub async fn start(
         plan: &'a Plan<'a>,
         workspace: &'a Arc<Workspace>,
         review: &mut Review,
@@ -115,54 +115,50 @@ impl<'a> Session<'a> {
         {
             bail!("{mistake}");
         }
-        let Some(model) = plan.model else {
+        let Some(models) = plan.models else {
             review.status = Status::RulesOnly;
             return Ok(None);
         };
         let effort = plan.effort.or(workspace.rules.settings.effort).unwrap_or_default();
         let jury = Jury::new(effort, plan.passes, plan.quorum)?;
-        let overview = brief::overview(&workspace.code, review).into();
-        Ok(Some(Self { plan, workspace, model, effort, jury, overview }))
+        let overview = brief::overview(&workspace.code, review);
+        models.prepare().await;
+        let crew = Crew { models, budget: plan.budget, workspace, effort, is_hurried: false };
+        Ok(Some(Self { plan, workspace, crew, jury, overview }))
+    }
+
+    /// The bytes that the window of `role` leaves for code and research.
+    pub fn room(&self, role: Role) -> usize {
+        let paths: Vec<&str> =
+            self.workspace.diff.files().iter().map(|file| file.path.as_str()).collect();
+        let rules = self
+            .workspace
+            .rules
+            .prose_for(&paths)
+            .into_iter()
+            .map(|prose| prose.text.as_str().len());
+        self.crew
+            .room(role)
+            .saturating_sub(self.overview.len() + rules.sum::<usize>().min(brief::MAX_RULE_CHARS))
     }
 
     /// The bytes of related code that a pass starts with, beside a diff of `diff_bytes`.
     pub fn context_bytes(&self, diff_bytes: usize) -> usize {
         // About 5,000 tokens by default, which cost less than the one turn of research they save.
-        let least = match self.effort {
+        let least = match self.crew.effort {
             Effort::Low => 10_000,
             Effort::Default => 20_000,
             Effort::High => 40_000,
         };
-        least + diff_bytes / 4
+        (least + diff_bytes / 4).min(self.room(Role::Find) / 4)
     }
 
     pub fn tell(&self, event: Event<'_>) {
         (self.plan.listener)(event);
     }
 
-    pub fn agent<A: Answer>(&self, shared: Arc<str>, task: String) -> Agent<'a, A> {
-        let (turns, output_bytes) = match self.effort {
-            Effort::Low => (6, 80_000),
-            Effort::Default => (12, 160_000),
-            Effort::High => (24, 320_000),
-        };
-        Agent::new(
-            self.model,
-            self.plan.budget,
-            self.workspace,
-            Limits { turns, output_bytes },
-            shared,
-            task,
-        )
-    }
-
     /// Hands the conversation of `agent` to the listener.
     pub fn dismiss<A: Answer>(&self, agent: &Agent<'_, A>, name: &str) {
         self.tell(Event::Transcript { name, text: &|| agent.transcript() });
-    }
-
-    /// A model's prose, made fit to keep: masked, and no longer than `limit` bytes.
-    pub fn tidy(&self, text: &str, limit: usize) -> String {
-        ellipsis(&self.workspace.code.redactor().mask(text.trim()), limit)
     }
 }

@@ -12,9 +12,11 @@ use super::find::{MAX_DESCRIPTION_BYTES, MAX_TITLE_BYTES};
 use super::plan::{Event, Session};
 use super::{Review, brief, cite, filter, quote};
 use crate::agent::{Agent, AgentError, Answer, Workspace, lenient};
+use crate::budget::Role;
 use crate::code::identifiers;
 use crate::diff::{FileDiff, Line, Side, clip, one_line, render_hunk};
 use crate::finding::{Citation, DropReason, Finding, Fix, RuleKind, Severity};
+use crate::model::Prefix;
 use crate::rules::is_rule_file;
 
 /// A diff up to this size is shown whole; of a larger one, the part around the finding.
@@ -66,6 +68,7 @@ enum Verdict {
 impl Answer for Judgement {
     const TOOL: &str = "report_verdict";
     const PROMPT: &str = include_str!("prompts/validate.md");
+    const ROLE: Role = Role::Validate;
 }
 
 /// Puts each of `pending` among the findings of `review`, or among what it dropped.
@@ -74,17 +77,22 @@ pub(super) async fn validate(
     pending: Vec<Pending>,
     review: &mut Review,
 ) {
-    let (settled, pending): (Vec<_>, Vec<_>) =
+    let (settled, mut pending): (Vec<_>, Vec<_>) =
         pending.into_iter().partition(|pending| session.is_none() || pending.finding.is_certain());
     review.findings.extend(settled.into_iter().map(|pending| pending.finding));
     let Some(session) = session else { return };
     session.tell(Event::Validating(pending.len()));
-    let whole_diff = whole_diff(session.workspace).filter(|_| !pending.is_empty());
-    let shared: Arc<str> =
-        format!("{}{}", session.overview, whole_diff.as_deref().unwrap_or_default()).into();
-    let trials = pending.iter().zip(1..).map(|(pending, number)| {
-        judge(session, &shared, whole_diff.is_some(), &pending.finding, number)
-    });
+    // If the money runs out, it has gone to the findings that matter most.
+    pending.sort_by_cached_key(|pending| pending.finding.rank());
+    let diff_bytes = (session.room(Role::Validate) / 3).min(WHOLE_DIFF_BYTES);
+    let whole_diff = whole_diff(session.workspace, diff_bytes).filter(|_| !pending.is_empty());
+    let shared =
+        Prefix::new(format!("{}{}", session.overview, whole_diff.as_deref().unwrap_or_default()));
+    let excerpt_bytes = whole_diff.is_none().then_some(diff_bytes);
+    let trials = pending
+        .iter()
+        .zip(1..)
+        .map(|(pending, number)| judge(session, &shared, excerpt_bytes, &pending.finding, number));
     let judgements = join_all(trials).await;
 
     for (Pending { finding, earlier }, judgement) in pending.into_iter().zip(judgements) {
@@ -106,15 +114,15 @@ pub(super) async fn validate(
 
 async fn judge(
     session: &Session<'_>,
-    shared: &Arc<str>,
-    has_diff: bool,
+    shared: &Arc<Prefix>,
+    excerpt_bytes: Option<usize>,
     finding: &Finding,
     number: usize,
 ) -> Result<Judgement, AgentError> {
     let claimed = finding.clone();
     let task =
-        session.workspace.blocking(move |workspace| task(workspace, &claimed, has_diff)).await;
-    let mut agent = session.agent(shared.clone(), task);
+        session.workspace.blocking(move |workspace| task(workspace, &claimed, excerpt_bytes)).await;
+    let mut agent = session.crew.agent(0, shared.clone(), task);
     let judgement = supported_judgement(session, &mut agent, &finding.location.path).await;
     session.dismiss(&agent, &format!("validator-{number}"));
     session.tell(Event::Validated);
@@ -169,7 +177,7 @@ impl Judgement {
 
     fn apply(self, session: &Session<'_>, finding: Finding, review: &mut Review) {
         let tidy = |text: Option<String>, limit: usize| {
-            text.map(|text| session.tidy(&text, limit)).filter(|text| !text.is_empty())
+            text.map(|text| session.crew.tidy(&text, limit)).filter(|text| !text.is_empty())
         };
         let reason = match (self.verdict, self.forbidding_rule(session, &finding.location.path)) {
             (Verdict::Refuted | Verdict::Minor, Some(Citation { source, rule, .. })) => {
@@ -204,10 +212,10 @@ impl Judgement {
     }
 }
 
-fn whole_diff(workspace: &Workspace) -> Option<String> {
+fn whole_diff(workspace: &Workspace, limit: usize) -> Option<String> {
     let files = workspace.diff.files();
     let size: usize = files.iter().flat_map(FileDiff::lines).map(|line| line.text.len() + 8).sum();
-    (size <= WHOLE_DIFF_BYTES).then(|| {
+    (size <= limit).then(|| {
         format!(
             "# The diff\n\n{}",
             files.iter().map(|file| render(file, |_| true)).collect::<String>()
@@ -228,21 +236,22 @@ fn render(file: &FileDiff, is_shown: impl Fn(&Line) -> bool) -> String {
         + "\n"
 }
 
-/// The claim, after the code around it. Its votes and confidence are left out.
-fn task(workspace: &Workspace, finding: &Finding, has_diff: bool) -> String {
+/// The claim, after the code around it and up to `excerpt_bytes` of the diff near it. Its votes and confidence are left out.
+fn task(workspace: &Workspace, finding: &Finding, excerpt_bytes: Option<usize>) -> String {
     let location = &finding.location;
     let around = |margin: u32, start: u32, end: u32| {
         start.saturating_sub(margin)..=end.saturating_add(margin)
     };
     let (mut task, _) = brief::rules(&workspace.rules, &[&location.path]);
-    if let Some(file) = workspace.diff.file(&location.path).filter(|_| !has_diff) {
-        let shown = around(DIFF_MARGIN, location.start_line, location.end_line);
+    if let Some((file, limit)) = workspace.diff.file(&location.path).zip(excerpt_bytes) {
+        let margin = (DIFF_MARGIN as usize * limit / WHOLE_DIFF_BYTES) as u32;
+        let shown = around(margin, location.start_line, location.end_line);
         let diff = render(file, |line| {
             shown.contains(if location.side == Side::New { &line.new } else { &line.old })
         });
         task += &format!(
             "# The diff near the claim\n\nread_diff shows the rest.\n\n{}\n",
-            clip(&diff, WHOLE_DIFF_BYTES)
+            clip(&diff, limit)
         );
     }
     for place in [location].into_iter().chain(&finding.affects) {

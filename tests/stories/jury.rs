@@ -17,7 +17,7 @@ fn found_by(finders: &'static [usize], confidence: f64) -> Model {
 fn validator(verdict: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Model {
     Model::new(move |call| match call.role {
         Role::Find => Reply::findings(&[off_by_one()]),
-        Role::Validate => verdict(call),
+        _ => verdict(call),
     })
 }
 

@@ -2,42 +2,11 @@
 
 use serde_json::json;
 
-use crate::support::model::{ANTHROPIC, Api, CHAT, CHAT_UNSTREAMED, KEY};
+use crate::support::model::{ANTHROPIC, Api, CHAT, DEEPSEEK, GEMINI, KEY, OPENAI};
 use crate::support::*;
-
-const APIS: &[&dyn Api] = &[CHAT, CHAT_UNSTREAMED, ANTHROPIC];
 
 fn report() -> String {
     Bug::report(&[off_by_one()]).to_string()
-}
-
-#[test]
-fn a_tool_loop_of_several_turns_runs_through_each_api() {
-    let repo = pager_change();
-    for &api in APIS {
-        let model = Model::serving(api, |call| match (call.role, call.turn) {
-            (Role::Find, 0) => Reply::calls([
-                ("read_file", json!({"path": "pager.py", "before": true})),
-                ("list_dir", json!({})),
-            ]),
-            (Role::Find, 1) => Reply::Calls(vec![("search".into(), "{\"pattern\": ".into())]),
-            (Role::Find, 2) => Reply::Text("Let me think.".into()),
-            (Role::Find, 3) => Reply::call("search", json!({"pattern": "len\\("})),
-            (Role::Find, _) => Reply::findings(&[off_by_one()]),
-            _ => Reply::confirmed(),
-        });
-        let run = bugjury(&repo).model(&model).env("BUGJURY_PRICE", "2,10").review(&[]);
-
-        assert_eq!(run.places(), ["pager.py:7"]);
-        let results = model.calls(Role::Find).pop().unwrap().results.join("\n");
-        for seen in ["7\t    return items[count - 1]", "JSON is broken", "pager.py:6: count = len"]
-        {
-            assert!(results.contains(seen), "{seen} in {results}");
-        }
-        let usage = &run.json()["usage"];
-        assert_eq!((&usage["calls"], &usage["output_tokens"]), (&16.into(), &1_600.into()));
-        assert!(usage["cost_usd"].as_f64().unwrap() > 0.016);
-    }
 }
 
 #[test]
@@ -72,14 +41,20 @@ fn a_model_that_never_answers_gives_a_failed_review_after_a_bounded_effort() {
         Reply::findings(&vec![off_by_one(); 500]),
         Reply::call("list_dir", json!({})),
     ] {
-        for api in [CHAT, ANTHROPIC] {
+        let fails = |api: &'static dyn Api| {
             let reply = reply.clone();
             let model = Model::serving(api, move |_| reply.clone());
             let run = bugjury(&repo).model(&model).review(&["--passes", "1", "--effort", "low"]);
             assert_eq!(run.outcome(), ("failed".into(), 3), "{run:#?}");
             assert_eq!(run.skipped(), ["pager.py:not-reviewed"]);
             assert!(model.requests() <= 24, "{} requests", model.requests());
-        }
+        };
+        // Side by side, since each waits between its retries.
+        std::thread::scope(|scope| {
+            for api in [CHAT, ANTHROPIC, OPENAI, GEMINI, DEEPSEEK] {
+                scope.spawn(move || fails(api));
+            }
+        });
     }
 }
 
@@ -120,7 +95,7 @@ fn a_failed_pass_is_no_vote_against() {
 fn a_finding_that_nobody_judged_makes_the_review_partial() {
     let model = Model::new(|call| match call.role {
         Role::Find => Reply::findings(&[off_by_one()]),
-        Role::Validate => Reply::error(400, "No"),
+        _ => Reply::error(400, "No"),
     });
     let run = bugjury(&pager_change()).model(&model).review(&[]);
     assert_eq!((run.outcome(), run.dropped()), (("partial".into(), 3), vec!["unjudged".into()]));

@@ -33,8 +33,8 @@ pub fn printed(args: &[&str]) -> Run {
 
 /// Input tokens, and so the cost, change with every edit of a prompt.
 fn steady(run: &Run) -> String {
-    let bill = regex::Regex::new(r"[\d,]+ tokens in(.*)\$0\.\d+").unwrap();
-    bill.replace(&run.stdout, "N tokens in${1}$$N").into_owned()
+    let bill = regex::Regex::new(r"[\d,]+( tokens in)|(\$)0\.\d+").unwrap();
+    bill.replace_all(&run.stdout, "${2}N${1}").into_owned()
 }
 
 #[test]

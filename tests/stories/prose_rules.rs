@@ -132,7 +132,7 @@ fn a_rule_can_forbid_a_finding_but_not_one_that_the_change_brings() {
     let review = |repo: &Repo, bug: Bug| {
         let model = Model::new(move |call| match call.role {
             Role::Find => Reply::findings(&[bug.clone().with("category", "logic")]),
-            Role::Validate => Reply::call(
+            _ => Reply::call(
                 "report_verdict",
                 json!({"verdict": "refuted", "rule": allowed, "path": "BUGJURY.md", "quote": allowed}),
             ),

@@ -25,3 +25,30 @@ fn sarif_passes_its_schema() {
         schema.validate(&log).unwrap();
     }
 }
+
+#[test]
+#[ignore = "needs Ollama"]
+fn a_real_ollama_with_a_tiny_model_gives_no_clean_review() {
+    let repo = pager_change();
+    let program = || {
+        bugjury(&repo)
+            .env("OLLAMA_HOST", provided("TEST_OLLAMA_HOST"))
+            .env("BUGJURY_MAX_OUTPUT", "150")
+    };
+    let run = program().review(&["--passes", "1"]);
+    let review = run.json();
+
+    assert!(run.stderr.contains("with ollama/smol:latest at 127.0.0.1"), "{run:#?}");
+    assert!(run.code == 3 && review["status"] != "complete", "{run:#?}");
+    assert!(review["problems"].to_string().contains("too few to find bugs"), "{run:#?}");
+    assert!(review["notes"].to_string().contains("cannot call tools"), "{run:#?}");
+    assert!(
+        review["usage"]["input_tokens"].as_u64() > Some(1_000)
+            && review["usage"]["cost_usd"] == 0.0
+    );
+
+    // Far more than the model's window, in one line that cannot be split.
+    repo.write("pager.py", format!("{PAGER}sizes = [{}]\n", "1, 7, ".repeat(2_600))).commit("Long");
+    let run = program().review(&["--passes", "1"]);
+    assert!(run.code == 3 && run.stderr.contains("the prompt is too long"), "{run:#?}");
+}

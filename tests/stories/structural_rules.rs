@@ -115,7 +115,7 @@ fn a_built_in_match_faces_the_validator_and_a_teams_own_does_not() {
     );
     let model = Model::new(|call| match call.role {
         Role::Find => Reply::findings(&[]),
-        Role::Validate => Reply::refuted("a.py", "return name"),
+        _ => Reply::refuted("a.py", "return name"),
     });
 
     let run = bugjury(&repo).model(&model).review(&[]);

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::io::Write;
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
 use serde_json::Value;
 
@@ -19,12 +20,20 @@ pub fn bugjury(repo: &Repo) -> Program {
     command.current_dir(repo.path()).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
     command.env("HOME", repo.outside("")).env("GIT_CEILING_DIRECTORIES", repo.outside(""));
     command.env("BUGJURY_DATA_DIR", repo.outside("data")).env("GIT_CONFIG_NOSYSTEM", "1");
+    // The binary looks for an Ollama, and must not find one that this machine runs.
+    static NO_OLLAMA: LazyLock<String> = LazyLock::new(|| super::serve(axum::Router::new()));
+    command.env("OLLAMA_HOST", &*NO_OLLAMA);
     Program { command, input: Vec::new() }
 }
 
 impl Program {
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
+        self
+    }
+
+    pub fn without(mut self, name: &str) -> Self {
+        self.command.env_remove(name);
         self
     }
 

@@ -1,18 +1,63 @@
 //! Anthropic's Messages API, as its newest models serve it: they always think, and a thinking
 //! block's signature covers everything before it.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-
-use serde_json::{Value, json};
-
 use super::*;
 
 pub struct Messages;
 
+const MARK: &str = "cache_control";
+/// How many blocks a mark looks at for an entry, its own included.
+const LOOK_BACK: usize = 20;
+
+/// Each block of the tools, the system prompt and the first `count` messages, without its mark,
+/// and whether it had one.
+fn unmarked(body: &Value, count: usize) -> Vec<(Value, bool)> {
+    let mut parts = vec![(json!("tools"), &body["tools"]), (json!("system"), &body["system"])];
+    for message in &items(&body["messages"])[..count] {
+        parts.push((message["role"].clone(), &message["content"]));
+    }
+    let mut all = Vec::new();
+    for (place, content) in parts {
+        for mut block in blocks(content, "text") {
+            let mut is_marked = take(&mut block, MARK).is_some();
+            for inner in
+                block.get_mut("content").and_then(Value::as_array_mut).into_iter().flatten()
+            {
+                is_marked |= take(inner, MARK).is_some();
+            }
+            all.push((json!([place, block]), is_marked));
+        }
+    }
+    all
+}
+
+/// The indices of the marked blocks. A mark on the request is one on its last block.
+fn marks(body: &Value) -> Vec<usize> {
+    let all = unmarked(body, items(&body["messages"]).len());
+    let is_marked = |&at: &usize| all[at].1 || (at + 1 == all.len() && !body[MARK].is_null());
+    (0..all.len()).filter(is_marked).collect()
+}
+
 /// What is signed in the reply to the first `count` messages of `body`.
 fn signature(body: &Value, count: usize) -> String {
-    let signed = json!([body["tools"], body["system"], items(&body["messages"])[..count]]);
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(signed.to_string()).to_string()
+    digest(&unmarked(body, count).into_iter().map(|(block, _)| block).collect())
+}
+
+fn check_marks(body: &Value) -> Result<(), Rejection> {
+    let count = marks(body).len();
+    let message =
+        format!("A maximum of 4 blocks with cache_control may be provided. Found {count}.");
+    require(count <= 4, &message)?;
+    for message in items(&body["messages"]) {
+        let is_clean = of_type(message, "thinking").chain([message]).all(|it| it[MARK].is_null());
+        require(is_clean, "cache_control: Extra inputs are not permitted")?;
+    }
+    let content = items(&body["messages"]).iter().map(|message| &message["content"]);
+    for block in [&body["tools"], &body["system"]].into_iter().chain(content).flat_map(items) {
+        let is_sound = block[MARK].is_null() || block[MARK]["type"] == "ephemeral";
+        require(is_sound, "cache_control.type: Input should be 'ephemeral'")?;
+    }
+    Ok(())
 }
 
 fn of_type<'a>(message: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
@@ -32,16 +77,21 @@ impl Api for Messages {
         if request.path != "/v1/messages" {
             return Err((404, "Not found".into()));
         }
-        if request.header("x-api-key") != KEY {
+        if request.header("x-api-key") != KEY && !request.bears_key() {
             return Err((401, "invalid x-api-key".into()));
         }
         let body = &request.body;
         require(!request.header("anthropic-version").is_empty(), "anthropic-version is required")?;
         require(body["max_tokens"].is_u64(), "max_tokens: Field required")?;
-        for name in ["temperature", "top_p", "top_k", "tool_choice"] {
+        for name in ["temperature", "top_p", "top_k"] {
             require(body[name].is_null(), &format!("{name} is not supported for this model"))?;
         }
-        let messages = items(&body["messages"]);
+        let is_forced = ["any", "tool"].contains(&&*text(&body["tool_choice"]["type"]));
+        require(!is_forced, "tool_choice is not supported for this model")?;
+        check_marks(body)?;
+        let in_blocks =
+            |it: &Value| json!({"role": it["role"], "content": blocks(&it["content"], "text")});
+        let messages: Vec<_> = items(&body["messages"]).iter().map(in_blocks).collect();
         require(messages.len() % 2 == 1, "this model does not support assistant prefill")?;
         let mut results = Vec::new();
         for (index, message) in messages.iter().enumerate() {
@@ -57,16 +107,26 @@ impl Api for Messages {
                 let answer = &messages[index + 1];
                 let answered = of_type(answer, "tool_result").map(|block| &block["tool_use_id"]);
                 require(asked.eq(answered), "tool_use ids were found without tool_result blocks")?;
-                let said = |block: &Value| text(&block["content"]) + &text(&block["text"]);
+                let said = |block: &Value| words(&block["content"]) + &text(&block["text"]);
                 results.extend(items(&answer["content"]).iter().map(said));
             }
         }
-        let opening = of_type(&messages[0], "text").map(|block| text(&block["text"])).collect();
-        Ok(Call::new(text(&body["system"]), opening, results, messages.len() / 2))
+        let (system, opening) = (words(&body["system"]), words(&messages[0]["content"]));
+        Ok(Call::new(body, system, opening, results, messages.len() / 2))
     }
 
-    fn write(&self, request: &Request, call: &Call, reply: &Reply) -> (&'static str, String) {
-        let signature = signature(&request.body, items(&request.body["messages"]).len());
+    fn prompt(&self, body: &Value) -> Prompt {
+        let (mut all, marks) = (unmarked(body, items(&body["messages"]).len()), marks(body));
+        // A change of these loses the messages' part of the cache.
+        let (opening, _) = &mut all[unmarked(body, 0).len()];
+        opening[0] = digest(&json!([body["tool_choice"], body["thinking"]])).into();
+        let sought: Vec<_> =
+            marks.iter().flat_map(|&at| at.saturating_sub(LOOK_BACK - 1)..=at).collect();
+        Prompt::marked(&prefixes(&body["model"], all.iter().map(|(it, _)| it)), &sought, &marks)
+    }
+
+    fn write(&self, body: &Value, call: &Call, reply: &Reply, billed: Billed) -> Response {
+        let signature = signature(body, items(&body["messages"]).len());
         let mut blocks = vec![(
             json!({"type": "thinking", "thinking": ""}),
             vec![json!({"type": "signature_delta", "signature": signature})],
@@ -89,8 +149,15 @@ impl Api for Messages {
             _ => "end_turn",
         };
 
-        let usage = json!({"input_tokens": tokens(&request.body), "output_tokens": 1});
-        let mut events = vec![json!({"type": "message_start", "message": {"usage": usage}})];
+        let usage = json!({
+            "input_tokens": billed.input, "cache_read_input_tokens": billed.cache_read,
+            "cache_creation_input_tokens": billed.cache_write, "output_tokens": 1,
+        });
+        let message = json!({
+            "id": "msg_1", "type": "message", "role": "assistant", "model": call.model,
+            "content": [], "usage": usage,
+        });
+        let mut events = vec![json!({"type": "message_start", "message": message})];
         for (index, (block, deltas)) in blocks.into_iter().enumerate() {
             events.push(
                 json!({"type": "content_block_start", "index": index, "content_block": block}),
@@ -101,14 +168,19 @@ impl Api for Messages {
             events.extend(deltas.into_iter().map(event));
             events.push(json!({"type": "content_block_stop", "index": index}));
         }
-        let usage = json!({"output_tokens": 100});
+        let usage = json!({"output_tokens": OUTPUT});
         events
             .push(json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage}));
         events.push(json!({"type": "message_stop"}));
-        event_stream(events.iter().map(Value::to_string))
+        named_events(&events)
     }
 
-    fn error(&self, message: &str) -> Value {
-        json!({"type": "error", "error": {"type": "invalid_request_error", "message": message}})
+    fn error(&self, status: u16, message: &str) -> Value {
+        let kind = match status {
+            401 => "authentication_error",
+            404 => "not_found_error",
+            _ => "invalid_request_error",
+        };
+        json!({"type": "error", "error": {"type": kind, "message": message}})
     }
 }

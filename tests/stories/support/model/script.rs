@@ -2,9 +2,12 @@
 
 use serde_json::{Value, json};
 
+use super::{items, text};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Find,
+    Merge,
     Validate,
 }
 
@@ -15,6 +18,9 @@ pub struct Call {
     pub turn: usize,
     /// How many calls of this role and turn came before it.
     pub nth: usize,
+    /// The name that was asked for.
+    pub model: String,
+    pub has_tools: bool,
     pub system: String,
     /// The first message.
     pub opening: String,
@@ -23,9 +29,28 @@ pub struct Call {
 }
 
 impl Call {
-    pub(super) fn new(system: String, opening: String, results: Vec<String>, turn: usize) -> Self {
-        let role = if system.contains("report_verdict") { Role::Validate } else { Role::Find };
-        Self { role, turn, nth: 0, system, opening, results }
+    pub(super) fn new(
+        body: &Value,
+        system: String,
+        opening: String,
+        results: Vec<String>,
+        turn: usize,
+    ) -> Self {
+        let reports = [("report_verdict", Role::Validate), ("report_description", Role::Merge)];
+        let role =
+            reports.iter().find(|(tool, _)| system.contains(tool)).map_or(Role::Find, |it| it.1);
+        let (model, has_tools) = (text(&body["model"]), !items(&body["tools"]).is_empty());
+        Self { role, turn, nth: 0, model, has_tools, system, opening, results }
+    }
+
+    /// Loses all text but the last `tokens`. The role and the turn stay as they were.
+    pub(super) fn keep_last(&mut self, tokens: usize) {
+        let mut room = tokens * 4;
+        for text in self.results.iter_mut().rev().chain([&mut self.opening, &mut self.system]) {
+            let kept = room.min(text.len());
+            text.drain(..text.ceil_char_boundary(text.len() - kept));
+            room -= kept;
+        }
     }
 
     pub fn text(&self) -> String {

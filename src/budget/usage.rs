@@ -1,0 +1,64 @@
+//! What model calls have used, in sum.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::Tokens;
+
+/// What a model is asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Role {
+    /// A pass of the jury.
+    Find,
+    /// One description of a bug, from those of several passes.
+    Merge,
+    /// A verdict on a finding.
+    Validate,
+    /// A sign of life, for `doctor`.
+    Probe,
+}
+
+/// The sum of some model calls.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sum {
+    /// How many were charged for.
+    pub calls: u64,
+    /// What they reported using.
+    #[serde(flatten)]
+    pub tokens: Tokens,
+    /// What they cost, unless a price is missing.
+    pub cost_usd: Option<f64>,
+}
+
+impl Default for Sum {
+    fn default() -> Self {
+        Self { calls: 0, tokens: Tokens::default(), cost_usd: Some(0.0) }
+    }
+}
+
+/// All the calls of one piece of work.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Their sum.
+    #[serde(flatten)]
+    pub total: Sum,
+    /// The sum for each role.
+    pub roles: BTreeMap<Role, Sum>,
+    /// The sum for each model.
+    pub models: BTreeMap<String, Sum>,
+}
+
+impl Usage {
+    pub(super) fn add(&mut self, role: Role, model: &str, tokens: Tokens, cost: Option<f64>) {
+        let by_model = self.models.entry(model.to_owned()).or_default();
+        for sum in [&mut self.total, self.roles.entry(role).or_default(), by_model] {
+            sum.calls += 1;
+            sum.tokens += tokens;
+            sum.cost_usd = sum.cost_usd.zip(cost).map(|(sum, cost)| sum + cost);
+        }
+    }
+}

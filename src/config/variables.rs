@@ -1,0 +1,162 @@
+//! Settings by name, from the environment or else from the operator's file. The file's key for a
+//! variable is its name in lower case, less `BUGJURY_`.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use secrecy::SecretString;
+use strum::VariantArray;
+use toml::{Spanned, Value};
+use url::Url;
+
+use super::Provider;
+use crate::diff::{Text, decode};
+
+/// Every variable of our own, less its prefix.
+const NAMES: &[&str] = &[
+    "CHEAP_MODEL",
+    "CONCURRENCY",
+    "DATA_DIR",
+    "FALLBACK_MODELS",
+    "GITHUB_API_URL",
+    "GITHUB_TOKEN",
+    "JURY_MODELS",
+    "MAX_COST",
+    "MAX_OUTPUT",
+    "MODEL",
+    "PRICE",
+    "RULES",
+    "TIMEOUT",
+    "VALIDATOR_MODEL",
+    "WINDOW",
+];
+
+/// What a table such as `[models."openai/NAME"]` may set for one model.
+const MODEL_KEYS: &[&str] = &["api_key", "base_url", "max_output", "price", "timeout", "window"];
+
+/// The operator's settings as text. A blank one counts as unset, as CI systems leave them so.
+pub(super) struct Variables {
+    values: HashMap<String, String>,
+}
+
+impl Variables {
+    pub fn load() -> Result<Self> {
+        let environment = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        });
+        let environment: HashMap<_, _> =
+            environment.filter(|(_, value)| !value.trim().is_empty()).collect();
+        let usual =
+            || Some(dirs::config_dir()?.join("bugjury/config.toml")).filter(|path| path.exists());
+        let mut values = match environment.get("BUGJURY_CONFIG").map(PathBuf::from).or_else(usual) {
+            Some(path) => read(&path)?,
+            None => HashMap::new(),
+        };
+        values.extend(environment);
+        Ok(Self { values })
+    }
+
+    /// The name under which the file's `key` for `model` is found.
+    pub fn of_model(model: &str, key: &str) -> String {
+        format!("models.\"{}\".{key}", model.to_lowercase())
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.values.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    /// The items of a list, which commas or white space separate.
+    pub fn list(&self, name: &str) -> Vec<&str> {
+        let items =
+            self.text(name).unwrap_or_default().split(|c: char| c == ',' || c.is_whitespace());
+        items.filter(|item| !item.is_empty()).collect()
+    }
+
+    pub fn parsed<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>> {
+        let parse =
+            |value: &str| value.parse().map_err(|error| anyhow!("{name} is not valid: {error}"));
+        self.text(name).map(parse).transpose()
+    }
+
+    pub fn url(&self, name: &str) -> Result<Option<Url>> {
+        let Some(text) = self.text(name) else { return Ok(None) };
+        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        url.map(Some).with_context(|| {
+            format!("{name} is not valid: write a URL that starts with https:// or http://")
+        })
+    }
+
+    pub fn secret(&self, name: &str) -> Result<Option<SecretString>> {
+        let Some(text) = self.text(name) else { return Ok(None) };
+        ensure!(
+            text.bytes().all(|byte| byte.is_ascii_graphic()),
+            "{name} holds a space or a special character; copy the key again"
+        );
+        Ok(Some(text.into()))
+    }
+}
+
+/// The file's settings, by the names of their variables. No error quotes it, since it holds keys.
+fn read(path: &Path) -> Result<HashMap<String, String>> {
+    let bytes = std::fs::read(path)
+        .with_context(|| format!("could not read the settings in {}", path.display()))?;
+    let text = Text::new(decode(&bytes).into_owned());
+    let place = |offset: usize| format!("{}:{}", path.display(), text.line_at(offset));
+    let table: BTreeMap<Spanned<String>, Value> =
+        toml::from_str(text.as_str()).map_err(|error| {
+            anyhow!("{}: {}", place(error.span().map_or(0, |span| span.start)), error.message())
+        })?;
+    let mut values = HashMap::new();
+    for (key, value) in &table {
+        values.extend(entries(key.get_ref(), value).with_context(|| place(key.span().start))?);
+    }
+    Ok(values)
+}
+
+fn entries(key: &str, value: &Value) -> Result<Vec<(String, String)>> {
+    let Some(models) = value.as_table().filter(|_| key.eq_ignore_ascii_case("models")) else {
+        let providers = Provider::VARIANTS.iter().flat_map(|provider| provider.variables());
+        let names =
+            NAMES.iter().map(|name| format!("BUGJURY_{name}")).chain(providers.map(Into::into));
+        return Ok(vec![(known(key, names)?, scalar(key, value)?)]);
+    };
+    let mut entries = Vec::new();
+    for (model, table) in models {
+        let table =
+            table.as_table().context("write a model's table as [models.\"PROVIDER/NAME\"]")?;
+        for (key, value) in table {
+            let key = known(key, MODEL_KEYS.iter().map(ToString::to_string))?;
+            entries.push((Variables::of_model(model, &key), scalar(&key, value)?));
+        }
+    }
+    Ok(entries)
+}
+
+/// The one of `names` that `key` stands for.
+fn known(key: &str, names: impl Iterator<Item = String>) -> Result<String> {
+    let bare = |name: &str| {
+        name.to_lowercase().replace('-', "_").trim_start_matches("bugjury_").to_owned()
+    };
+    let nearest = names.min_by_key(|name| strsim::damerau_levenshtein(&bare(key), &bare(name)));
+    let nearest = nearest.expect("there are names");
+    ensure!(
+        bare(&nearest) == bare(key),
+        "unknown key `{key}`; the nearest valid one is `{}`",
+        bare(&nearest)
+    );
+    Ok(nearest)
+}
+
+fn scalar(key: &str, value: &Value) -> Result<String> {
+    Ok(match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => {
+            items.iter().map(|item| scalar(key, item)).collect::<Result<Vec<_>>>()?.join(",")
+        }
+        Value::Table(_) => bail!("`{key}` takes a value, not a table"),
+        other => other.to_string(),
+    })
+}
