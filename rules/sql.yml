@@ -68,7 +68,12 @@ ignores: ['**/*[._-]down.sql', '**/down.sql', '**/down/**', '**/*rollback*', '**
 rule:
   any:
     - kind: drop_table
+      not: {matches: a-view-made-anew}
+    # The grammar reads whatever it does not know, such as `DROP PROJECTION`, as a column.
     - kind: drop_column
+      any:
+        - has: {kind: keyword_column}
+        - not: {regex: '(?i)^drop\s+(check|foreign|index|key|partition|primary|projection|statistics)\b'}
   inside:
     kind: statement
     stopBy: end
@@ -78,12 +83,30 @@ rule:
         - follows: {stopBy: end, kind: statement, regex: '(?i)^(insert|update|create\s+(\w+\s+)?table)\b'}
         - precedes: {stopBy: end, kind: statement, regex: '(?i)^create\s+table\b'}
         - follows: {stopBy: end, kind: comment, regex: '(?i)^--\W*(\w+[ :])?(down|rollback|undo)\b'}
+utils:
+  # ClickHouse drops its views with `DROP TABLE`.
+  a-view-made-anew:
+    all:
+      - has: {kind: object_reference, pattern: $NAME}
+      - inside:
+          kind: statement
+          precedes:
+            stopBy: end
+            regex: '(?i)^create\s+(\w+\s+){0,3}view\b'
+            has: {stopBy: end, kind: object_reference, pattern: $NAME}
 metadata:
   category: logic
   invalid:
     - ALTER TABLE users DROP COLUMN email;
+    - ALTER TABLE users DROP email;
     - DROP TABLE orders;
+    - DROP TABLE orders; CREATE VIEW adults AS SELECT id FROM users;
   valid:
+    - ALTER TABLE orders DROP PROJECTION by_day;
+    - ALTER TABLE orders DROP INDEX by_day;
+    - |
+      DROP TABLE shop.totals_feed;
+      CREATE MATERIALIZED VIEW shop.totals_feed TO shop.totals AS SELECT sum(price) FROM shop.orders;
     - ALTER TABLE users DROP CONSTRAINT users_email_key;
     - UPDATE users SET contact = email; ALTER TABLE users DROP COLUMN email;
     - |
