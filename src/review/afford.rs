@@ -3,7 +3,7 @@
 use super::bundle::Bundle;
 use super::plan::{Jury, Session};
 use super::{Review, SkipReason, Skipped};
-use crate::budget::{Refusal, Role};
+use crate::budget::Role;
 use crate::code::{is_source, is_test};
 
 /// The jury that the budget pays for, and the bundles that it reads.
@@ -50,7 +50,7 @@ pub(super) fn afford<'a>(
         let paid = bundles.iter().take_while(is_paid).count().max(1);
         for bundle in bundles.split_off(paid) {
             review.capped = Some(cap);
-            review.fall_short(Refusal::Capped(cap).to_string());
+
             let unread =
                 |path: &str| Skipped { path: path.to_owned(), reason: SkipReason::NotReviewed };
             review.skipped.extend(bundle.paths().map(unread));

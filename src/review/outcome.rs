@@ -5,7 +5,7 @@ use strum::Display;
 
 use super::find::Panel;
 use super::{Plan, SkipReason, Skipped, candour};
-use crate::budget::{Cap, Usage};
+use crate::budget::{Cap, Refusal, Usage};
 use crate::diff::FileStatus;
 use crate::finding::{Dropped, Finding};
 use crate::git::{Checkout, ObjectId};
@@ -148,6 +148,7 @@ impl Review {
         self.gone.retain(|_| matches!(self.status, Status::Complete | Status::RulesOnly));
         let capped =
             self.capped.or(plan.budget.refused_by()).filter(|_| self.status != Status::Complete);
+        capped.into_iter().for_each(|cap| self.fall_short(Refusal::Capped(cap).to_string()));
         Self { usage, capped, ..self }
     }
 }
