@@ -18,6 +18,8 @@ pub struct Workspace {
     pub code: Codebase,
     /// The change.
     pub diff: Diff,
+    /// The change to those skipped files that hold secrets. No pass is given it.
+    pub skipped: Diff,
     /// The trusted branch's rules.
     pub rules: Rulebook,
     /// Each call so far, by tool and arguments. The passes of a jury often make the same ones.
@@ -26,8 +28,8 @@ pub struct Workspace {
 
 impl Workspace {
     /// The workspace for `diff`.
-    pub fn new(code: Codebase, diff: Diff, rules: Rulebook) -> Self {
-        Self { code, diff, rules, outputs: Mutex::default() }
+    pub fn new(code: Codebase, diff: Diff, skipped: Diff, rules: Rulebook) -> Self {
+        Self { code, diff, skipped, rules, outputs: Mutex::default() }
     }
 
     /// Runs `work`, which may wait on git, away from the async threads.

@@ -14,6 +14,15 @@ const ASSETS: &[&str] = &[
     "webp", "whl", "woff", "woff2", "xz", "zip", "zst",
 ];
 
+const DOCUMENTS: &[&str] = &["adoc", "asciidoc", "markdown", "md", "mdc", "mdx", "rdoc", "rst"];
+
+/// Documents that go by their name alone, or with `.txt`.
+const DOCUMENT_NAMES: &[&str] =
+    &["authors", "changelog", "changes", "history", "license", "news", "readme"];
+
+/// Folders under which the names are those of packages, as in `com/example/`.
+const PACKAGE_ROOTS: &[&str] = &["com", "io", "java", "kotlin", "net", "org", "resources"];
+
 const TEST_WORDS: &[&str] =
     &["conftest", "fixtures", "spec", "test", "testdata", "testing", "tests"];
 
@@ -33,6 +42,25 @@ pub fn is_asset(path: &str) -> bool {
     ends_in(path, ASSETS)
 }
 
+/// Whether `path` names prose for people to read.
+pub fn is_document(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path).trim_end_matches(".txt");
+    ends_in(path, DOCUMENTS) || DOCUMENT_NAMES.iter().any(|known| name.eq_ignore_ascii_case(known))
+}
+
+/// Whether the name or a folder of `path` says that it is an example, and not as part of a
+/// package or a domain.
+pub fn is_example(path: &str) -> bool {
+    let path = path.to_ascii_lowercase();
+    let (folders, name) = path.rsplit_once('/').unwrap_or(("", &path));
+    let marks = |name: &str| {
+        let words = || name.split(['_', '.', '-']);
+        words().any(|word| matches!(word, "example" | "examples" | "sample" | "samples"))
+            && !words().any(|word| matches!(word, "com" | "net" | "org"))
+    };
+    folders.split('/').take_while(|folder| !PACKAGE_ROOTS.contains(folder)).chain([name]).any(marks)
+}
+
 /// Whether `path` is a test, or a sample that tests read, by the conventions of any language.
 pub fn is_test(path: &str) -> bool {
     let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
@@ -49,6 +77,16 @@ pub fn is_test(path: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn examples_are_told_from_packages_domains_and_longer_words() {
+        for path in [".env.example", "a/Examples/b.yml", "sample-app/a.ini", "org/a.sample.json"] {
+            assert!(is_example(path), "{path}");
+        }
+        for path in ["com/example/a.properties", "sites/example.com/.env", "sampler.yml"] {
+            assert!(!is_example(path), "{path}");
+        }
+    }
 
     #[test]
     fn tests_are_told_by_their_folder_or_name() {

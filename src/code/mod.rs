@@ -16,11 +16,11 @@ use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
 
 pub use imports::Import;
-pub use kinds::{is_asset, is_source, is_test};
+pub use kinds::{is_asset, is_document, is_example, is_source, is_test};
 pub use language::{Language, MAX_PARSED_BYTES, Syntax};
 pub use outline::{Definition, Outline, Shape};
 pub use search::{Hit, Hits, searchable};
-pub use symbols::{Presence, Source, declared_name, identifiers};
+pub use symbols::{Presence, Source, declared_name, identifiers, receiver};
 
 use crate::diff::{Side, Text, decode};
 use crate::git::{Checkout, EntryKind, MAX_FILE_BYTES, ObjectId, Tree};

@@ -1,6 +1,7 @@
 //! Finds where names are defined and used. A quick search of the raw files says which are worth a
 //! look, and only those are masked and parsed.
 
+use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use aho_corasick::{AhoCorasick, MatchKind};
@@ -46,6 +47,22 @@ pub fn declared_name(line: &str) -> Option<&str> {
 /// The words of `code`.
 pub fn identifiers(code: &str) -> impl Iterator<Item = &str> {
     code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// The name of what a member is taken from, given the code `before` the member's own name: `b` for
+/// `a.b.`, `b->` or `b(c)?.`. It is empty for a receiver with no name, and `None` with no receiver.
+pub fn receiver(before: &[u8]) -> Option<&str> {
+    let before = &before[before.len().saturating_sub(MAX_DECLARATION_BYTES)..];
+    let before = [".", "->", "::"].iter().find_map(|sign| before.strip_suffix(sign.as_bytes()))?;
+    let is_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    let mut depth = 0;
+    let outside = before.iter().rposition(|byte| {
+        depth += i32::from(b")]>".contains(byte)) - i32::from(b"([<".contains(byte));
+        depth < 0 || (depth == 0 && !b"([<?!& \t\r\n".contains(byte))
+    });
+    let before = &before[..outside.map_or(0, |at| at + 1)];
+    let start = before.iter().rposition(|byte| !is_name(byte)).map_or(0, |at| at + 1);
+    str::from_utf8(&before[start..]).ok()
 }
 
 fn is_word(bytes: &[u8], start: usize, end: usize) -> bool {
@@ -124,6 +141,22 @@ impl Codebase {
         names: &[&str],
         seeks_definitions: bool,
     ) -> Result<Vec<(&'p str, Vec<Presence>)>> {
+        self.tally(paths, names, |presence, _, bytes, place| {
+            if *presence != Presence::Defined {
+                let defines = seeks_definitions && seems_defined(bytes, place.start, place.end);
+                *presence = if defines { Presence::Defined } else { Presence::Mentioned };
+            }
+        })
+    }
+
+    /// As [`Self::survey`], with a tally of the caller's own for each name. `note` gets the tally,
+    /// the name's index, the file's raw bytes and each place where the name stands in them.
+    pub fn tally<'p, T: Clone + Default + Send>(
+        &self,
+        paths: &[&'p str],
+        names: &[&str],
+        note: impl Fn(&mut T, usize, &[u8], Range<usize>) + Sync,
+    ) -> Result<Vec<(&'p str, Vec<T>)>> {
         let tree = self.tree(Side::New)?;
         let (paths, ids): (Vec<&str>, Vec<_>) =
             paths.iter().filter_map(|path| Some((*path, &tree.get(path)?.id))).unzip();
@@ -132,12 +165,9 @@ impl Codebase {
             let (bytes, mut found) = (bytes?, Vec::new());
             for hit in finder.find_iter(bytes).filter(|hit| is_word(bytes, hit.start(), hit.end()))
             {
-                found.resize(names.len(), Presence::Absent);
-                let presence = &mut found[hit.pattern()];
-                if *presence != Presence::Defined {
-                    let defines = seeks_definitions && seems_defined(bytes, hit.start(), hit.end());
-                    *presence = if defines { Presence::Defined } else { Presence::Mentioned };
-                }
+                let name = hit.pattern().as_usize();
+                found.resize(names.len(), T::default());
+                note(&mut found[name], name, bytes, hit.range());
             }
             Some(found).filter(|found| !found.is_empty())
         })?;
@@ -148,6 +178,20 @@ impl Codebase {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_receiver_is_the_last_name_before_a_member() {
+        for (before, expected) in [
+            ("x = os.environ.", Some("environ")),
+            ("$this->store->", Some("store")),
+            ("Stack<T>::", Some("Stack")),
+            ("f(session(a, b[0])?\n    .", Some("session")),
+            ("x = {}.", Some("")),
+            ("return ", None),
+        ] {
+            assert_eq!(receiver(before.as_bytes()), expected, "{before}");
+        }
+    }
 
     #[test]
     fn definitions_are_told_from_uses() {

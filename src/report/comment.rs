@@ -106,7 +106,7 @@ pub(super) fn document(review: &Review, explain: bool) -> String {
     ) + "\n"
 }
 
-fn warning(Mistake { path, line, message }: &Mistake) -> String {
+fn warning(Mistake { path, line, message, .. }: &Mistake) -> String {
     format!("⚠️ {}: {}", code(&format!("{path}:{line}")), prose(message))
 }
 

@@ -8,8 +8,7 @@ use super::phrases::count;
 use super::terminal::{BOLD, CYAN, DIM, GREEN, RED};
 use crate::code::Language;
 use crate::diff::ellipsis;
-use crate::review::SECRET_RULE;
-use crate::rules::{Rulebook, Structural};
+use crate::rules::{Gravity, Rulebook, SECRET_RULE, Structural};
 
 /// The rules in `book` that apply to any of `files`, each with its language; with none, all of them.
 pub fn list(book: &Rulebook, files: &[(&str, Option<Language>)]) -> String {
@@ -26,7 +25,7 @@ pub fn list(book: &Rulebook, files: &[(&str, Option<Language>)]) -> String {
     let (prose, mut structural): (_, Vec<&Structural>) = match files {
         [] => (
             book.prose.iter().collect(),
-            book.all_structural().filter(|rule| book.settings.allows(rule.id())).collect(),
+            book.all_structural().filter(|rule| book.is_in_force(rule)).collect(),
         ),
         _ => {
             let parsed = reviewed.iter().filter_map(|(path, language)| Some((path, (*language)?)));
@@ -88,7 +87,8 @@ pub fn test(book: &Rulebook) -> (String, bool) {
         if rule.has_examples() { &mut tested } else { &mut bare }.insert(name);
     }
     text.extend(bare.iter().map(|name| format!("{DIM}no examples{DIM:#} {name}\n")));
-    let (passed, failures) = (tested.len() - failed.len(), failed.len() + book.mistakes.len());
+    let faults = book.mistakes.iter().filter(|mistake| mistake.gravity >= Gravity::Fault);
+    let (passed, failures) = (tested.len() - failed.len(), failed.len() + faults.count());
     let style = if failures == 0 { GREEN } else { RED }.bold();
     let _ = writeln!(text, "{style}{} passed, {failures} failed.{style:#}", count(passed, "rule"));
     (text, failures == 0)

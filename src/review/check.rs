@@ -1,5 +1,5 @@
 //! Runs the structural rules, with no model. Only what the change introduces
-//! is a finding: a match that was there before may move, or be reformatted, in silence.
+//! is a finding: a match that was there before may move, or be edited, in silence.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
@@ -8,13 +8,14 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::find::{MAX_DESCRIPTION_BYTES, MAX_TITLE_BYTES};
-use super::secrets::{SECRET_RULE, secrets};
+use super::lineage::Lineage;
+use super::secrets::secrets;
 use super::{Review, anchor, suggestion};
 use crate::agent::Workspace;
 use crate::code::{Language, Outline, Shape};
 use crate::diff::{FileDiff, FileStatus, LineKind, Side, Text, ellipsis};
 use crate::finding::{Finding, Fix};
-use crate::rules::{Match, Rulebook, Structural};
+use crate::rules::{Match, Rulebook, SECRET_RULE, Structural};
 
 /// More findings of one rule tell the author nothing new.
 const MAX_FINDINGS_A_RULE: usize = 50;
@@ -63,7 +64,7 @@ fn findings(workspace: &Workspace) -> (Vec<Finding>, Vec<String>) {
         format!("The rule {id} matches {count} places, of which the first {MAX_FINDINGS_A_RULE} are reported.")
     }));
     if rules.settings.allows(SECRET_RULE) {
-        findings.extend(secrets(workspace));
+        findings.extend(secrets(workspace, &mut notes));
     }
     (findings, notes)
 }
@@ -101,11 +102,12 @@ fn introduced<'r>(
         .collect();
     let mut old = matches_before(workspace, &rules, file);
     let mut new = Structural::scan(&rules, &syntax, |_| true);
-    // Of two matches that read the same, the untouched one is the old one.
-    new.sort_by_cached_key(|found| hunk_changing(file, Side::New, &found.lines).is_some());
-    cancel(&mut new, &mut old, |found, _| Some(found.code.clone()));
-    cancel(&mut new, &mut old, |found, side| hunk_changing(file, side, &found.lines));
+    // Of two matches that read the same, the untouched one is the one that stayed.
+    new.sort_by_cached_key(|found| is_changed(file, Side::New, &found.lines));
+    old.sort_by_cached_key(|found| is_changed(file, Side::Old, &found.lines));
+    cancel_same(&mut new, &mut old);
     new.retain(|found| is_near(found.lines.clone()));
+    cancel_edited(&mut new, &old, file);
     new.sort_by_key(|found| *found.lines.start());
     Some(new)
 }
@@ -141,37 +143,48 @@ fn matches_before<'r>(
     parsed.map(|(syntax, _)| Structural::scan(rules, &syntax, |_| true)).unwrap_or_default()
 }
 
-/// The index of the hunk that changes any of `lines` on `side`.
-fn hunk_changing(file: &FileDiff, side: Side, lines: &RangeInclusive<u32>) -> Option<usize> {
+/// Whether `file` changes any of `lines` on `side`.
+fn is_changed(file: &FileDiff, side: Side, lines: &RangeInclusive<u32>) -> bool {
     let first = file
         .hunks
         .partition_point(|hunk| hunk.range(side).is_some_and(|range| range.end() < lines.start()));
     let mut near = file.hunks[first..]
         .iter()
         .take_while(|hunk| hunk.range(side).is_some_and(|range| range.start() <= lines.end()));
-    near.position(|hunk| hunk.changes(side, lines)).map(|index| first + index)
+    near.any(|hunk| hunk.changes(side, lines))
 }
 
-/// Removes pairs of a `new` and an `old` match that have the same rule and the same `key`.
-fn cancel<K: Eq + std::hash::Hash>(
-    new: &mut Vec<Match<'_>>,
-    old: &mut Vec<Match<'_>>,
-    key: impl Fn(&Match<'_>, Side) -> Option<K>,
-) {
-    let key = |found: &Match<'_>, side| Some((found.rule.id().to_owned(), key(found, side)?));
+/// Removes pairs of a `new` and an `old` match that have the same rule and the same code.
+fn cancel_same(new: &mut Vec<Match<'_>>, old: &mut Vec<Match<'_>>) {
+    let key = |found: &Match<'_>| (found.rule.id().to_owned(), found.code.clone());
     let mut waiting: HashMap<_, Vec<usize>> = HashMap::new();
     for (index, found) in old.iter().enumerate().rev() {
-        key(found, Side::Old)
-            .into_iter()
-            .for_each(|key| waiting.entry(key).or_default().push(index));
+        waiting.entry(key(found)).or_default().push(index);
     }
     let mut paired = HashSet::new();
     new.retain(|found| {
-        let partner = key(found, Side::New).and_then(|key| waiting.get_mut(&key)?.pop());
+        let partner = waiting.get_mut(&key(found)).and_then(Vec::pop);
         partner.map(|index| paired.insert(index)).is_none()
     });
     let mut indexes = 0..;
     old.retain(|_| !paired.contains(&indexes.next().unwrap_or_default()));
+}
+
+/// Removes each `new` match that stands where the first line of an `old` one of its rule went.
+/// An old one that was mended or deleted thus excuses no other.
+fn cancel_edited(new: &mut Vec<Match<'_>>, old: &[Match<'_>], file: &FileDiff) {
+    let mut lineage = Lineage::new(file);
+    for was in old {
+        if new.is_empty() {
+            return;
+        }
+        let Some(line) = lineage.heir(*was.lines.start()) else { continue };
+        let is_it =
+            |found: &Match<'_>| found.lines.contains(&line) && found.rule.id() == was.rule.id();
+        if let Some(index) = new.iter().position(is_it) {
+            new.remove(index);
+        }
+    }
 }
 
 /// Matches that the change took out of one file, which it may put into another.
@@ -196,7 +209,7 @@ impl Moved<'_> {
             let removed = self.removed.entry(&other.path).or_insert_with(|| {
                 let rules = self.rules.structural_for(&other.old_path, found.rule.language());
                 let mut old = matches_before(self.workspace, &rules, other);
-                old.retain(|old| hunk_changing(other, Side::Old, &old.lines).is_some());
+                old.retain(|old| is_changed(other, Side::Old, &old.lines));
                 old
             });
             let same = removed

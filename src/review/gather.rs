@@ -9,7 +9,7 @@ use super::{FileSummary, Review};
 use crate::agent::Workspace;
 use crate::code::{Blob, Codebase};
 use crate::config::RuleFile;
-use crate::diff::{Diff, FileDiff, Hunk, MAX_LINE_BYTES, Text};
+use crate::diff::{Diff, FileDiff, Hunk, MAX_LINE_BYTES, Side, Text};
 use crate::git::{ChangedFile, Delta, Entry};
 use crate::rules::{Mistake, Rulebook, is_rule_file};
 
@@ -30,17 +30,18 @@ pub(super) fn gather(
     let wanted = || {
         changed.iter().zip(&reasons).filter(|(_, reason)| reason.is_none()).map(|(file, _)| file)
     };
+    let is_filtered = |file: &ChangedFile| skip::is_filtered(&rules.settings, file);
     let blobs: Vec<_> =
         wanted().flat_map(|file| file.blobs().map(|id| (file.path.as_str(), id))).collect();
-    ensure_small(wanted().map(ChangedFile::changed_lines).sum())?;
+    ensure_small(wanted().filter(|file| !is_filtered(file)).map(ChangedFile::changed_lines).sum())?;
     code.load(&blobs)?;
 
-    let mut files = Vec::new();
+    let (mut files, mut skipped) = (Vec::new(), Vec::new());
     for (file, reason) in changed.iter().zip(&mut reasons) {
         let mut changed_lines = file.changed_lines();
         let read = match *reason {
             Some(reason) => Err(reason),
-            None => read(&code, file)?,
+            None => read(&code, file, is_filtered(file), &mut skipped)?,
         };
         let reviewed = read.is_ok();
         match read {
@@ -62,7 +63,7 @@ pub(super) fn gather(
         });
     }
     ensure_small(files.iter().map(FileDiff::changed_lines).sum())?;
-    Ok((Arc::new(Workspace::new(code, Diff::new(files), rules)), review))
+    Ok((Arc::new(Workspace::new(code, Diff::new(files), Diff::new(skipped), rules)), review))
 }
 
 /// The trusted branch's rules. Their mistakes, and any that the change adds, go into `review`.
@@ -81,7 +82,7 @@ fn rules(
         review.notes.push(format!(
             "The change edits rules or settings ({first}). They apply once it is merged."
         ));
-        let proposed = Rulebook::load(code, &checkout.head, Some(&edited), &[])?.mistakes;
+        let proposed = Rulebook::load(code, &checkout.head, Some(&edited), organisation)?.mistakes;
         let is_edited = |mistake: &Mistake| edited.contains(&mistake.path.as_str());
         review.mistakes.retain(|mistake| !is_edited(mistake));
         review.mistakes.extend(proposed.into_iter().filter(is_edited));
@@ -97,8 +98,31 @@ fn ensure_small(lines: usize) -> Result<()> {
     Ok(())
 }
 
-/// The masked diff of `file`, or why its content rules it out.
-fn read(code: &Codebase, file: &ChangedFile) -> Result<Result<FileDiff, SkipReason>> {
+/// The masked diff of `file`, or why it is not reviewed. A secret is committed even in a file that
+/// is filtered out or minified, so the diff of such a file with one goes into `skipped`.
+fn read(
+    code: &Codebase,
+    file: &ChangedFile,
+    is_filtered: bool,
+    skipped: &mut Vec<FileDiff>,
+) -> Result<Result<FileDiff, SkipReason>> {
+    let [old, new] = match versions(code, file)? {
+        Ok(versions) => versions,
+        Err(_) if is_filtered => return Ok(Err(SkipReason::Ignored)),
+        Err(reason) => return Ok(Err(reason)),
+    };
+    if !is_filtered && !skip::is_minified(file, &old, &new) {
+        return Ok(diff(file, &old, &new)?.ok_or(SkipReason::NoChangedLines));
+    }
+    let sides = [(Side::Old, &file.old_path), (Side::New, &file.path)];
+    if sides.iter().any(|(side, path)| !code.secrets(*side, path).is_empty()) {
+        skipped.extend(diff(file, &old, &new)?);
+    }
+    Ok(Err(if is_filtered { SkipReason::Ignored } else { SkipReason::Minified }))
+}
+
+/// The masked text of `file` before and after the change, or why it has none.
+fn versions(code: &Codebase, file: &ChangedFile) -> Result<Result<[Arc<Text>; 2], SkipReason>> {
     // Git diffs a file that became a link, or the reverse, as if the old one had not been there.
     let is_comparable =
         |old: &&Entry| file.new.as_ref().is_none_or(|new| new.kind.is_file() == old.kind.is_file());
@@ -106,23 +130,20 @@ fn read(code: &Codebase, file: &ChangedFile) -> Result<Result<FileDiff, SkipReas
         Some(entry) => Ok::<_, anyhow::Error>(code.load(&[(&file.path, &entry.id)])?.remove(0)),
         None => Ok(Blob::Text(Arc::default())),
     };
-    let (old, new) =
-        match (blob(file.old.as_ref().filter(is_comparable))?, blob(file.new.as_ref())?) {
-            (_, Blob::Binary) => return Ok(Err(SkipReason::Binary)),
-            (_, Blob::TooLarge) => return Ok(Err(SkipReason::TooLarge)),
-            (Blob::Text(old), Blob::Text(new)) => (old, new),
-            (_, Blob::Text(_)) if file.new.is_none() => return Ok(Err(SkipReason::Binary)),
-            (_, Blob::Text(new)) => (Arc::default(), new),
-        };
-    if skip::is_minified(file, &old, &new) {
-        return Ok(Err(SkipReason::Minified));
-    }
-    let hunks = hunks(&file.delta, &old, &new)
+    Ok(match (blob(file.old.as_ref().filter(is_comparable))?, blob(file.new.as_ref())?) {
+        (_, Blob::Binary) => Err(SkipReason::Binary),
+        (_, Blob::TooLarge) => Err(SkipReason::TooLarge),
+        (Blob::Text(old), Blob::Text(new)) => Ok([old, new]),
+        (_, Blob::Text(_)) if file.new.is_none() => Err(SkipReason::Binary),
+        (_, Blob::Text(new)) => Ok([Arc::default(), new]),
+    })
+}
+
+/// The diff of `file`, if any line of it changed.
+fn diff(file: &ChangedFile, old: &Text, new: &Text) -> Result<Option<FileDiff>> {
+    let hunks = hunks(&file.delta, old, new)
         .with_context(|| format!("could not read the diff of {}", file.path))?;
-    if hunks.is_empty() {
-        return Ok(Err(SkipReason::NoChangedLines));
-    }
-    Ok(Ok(FileDiff {
+    Ok((!hunks.is_empty()).then(|| FileDiff {
         path: file.path.clone(),
         old_path: file.old_path.clone(),
         status: file.status(),

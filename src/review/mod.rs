@@ -14,6 +14,7 @@ mod dedupe;
 mod filter;
 mod find;
 mod gather;
+mod lineage;
 mod merge;
 mod outcome;
 mod plan;
@@ -33,7 +34,6 @@ use futures::future::join_all;
 pub use dedupe::Earlier;
 pub use outcome::{FileSummary, Review, Status};
 pub use plan::{Event, Jury, Plan};
-pub use secrets::SECRET_RULE;
 pub use skip::{SkipReason, Skipped};
 
 use crate::code::Codebase;

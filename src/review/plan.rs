@@ -9,7 +9,7 @@ use crate::agent::{Agent, Answer, Crew, Workspace};
 use crate::budget::{Budget, Role};
 use crate::config::{Effort, RuleFile};
 use crate::model::Models;
-use crate::rules::SETTINGS_FILE;
+use crate::rules::Gravity;
 
 /// How many passes read each bundle, and how many must agree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,9 +110,7 @@ impl<'a> Session<'a> {
         review: &mut Review,
     ) -> Result<Option<Self>> {
         let mut mistakes = review.mistakes.iter().filter(|_| plan.is_strict);
-        if let Some(mistake) =
-            mistakes.find(|mistake| mistake.path.eq_ignore_ascii_case(SETTINGS_FILE))
-        {
+        if let Some(mistake) = mistakes.find(|mistake| mistake.gravity == Gravity::Fatal) {
             bail!("{mistake}");
         }
         let Some(models) = plan.models else {

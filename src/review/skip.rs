@@ -98,7 +98,8 @@ impl Skipped {
     }
 }
 
-/// For each of `files`, why it is skipped, if that can be told without reading it.
+/// For each of `files`, why it is skipped, if that can be told without reading it. Another
+/// tool's filter is left to [`is_filtered`].
 pub(super) fn by_name_or_mark(
     code: &Codebase,
     settings: &Settings,
@@ -110,7 +111,7 @@ pub(super) fn by_name_or_mark(
         files.iter().flat_map(|file| [file.path.as_str(), &file.old_path]).collect();
     let attributes = checkout.scratch.attributes(&checkout.trusted, ATTRIBUTES, &paths)?;
     let by_path = |path: &str| match attributes.get(path) {
-        _ if settings.ignorer(path).is_some() => Some(SkipReason::Ignored),
+        _ if settings.ignores(path) => Some(SkipReason::Ignored),
         Some(&(VENDORED, true)) => Some(SkipReason::Vendored),
         Some((_, true)) => Some(SkipReason::Generated),
         Some((_, false)) => None,
@@ -136,6 +137,11 @@ pub(super) fn by_name_or_mark(
             .then_some(SkipReason::Generated);
     }
     Ok(reasons)
+}
+
+/// Whether another tool's filter leaves out `file`, which [`by_name_or_mark`] does not.
+pub(super) fn is_filtered(settings: &Settings, file: &ChangedFile) -> bool {
+    settings.ignorer(&file.old_path).and(settings.ignorer(&file.path)).is_some()
 }
 
 fn by_shape(file: &ChangedFile) -> Option<SkipReason> {

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use strum::VariantArray;
 
-use super::structural::{self, BUILT_IN, Structural};
+use super::structural::{self, Structural};
 use crate::code::Language;
 
 const C: &str = include_str!("../../rules/c.yml");
@@ -33,12 +33,29 @@ pub(super) fn rules(language: Language) -> &'static [Structural] {
     static RULES: [OnceLock<Vec<Structural>>; Language::VARIANTS.len()] =
         [const { OnceLock::new() }; _];
     RULES[language as usize].get_or_init(|| {
-        let rules =
-            files(language).iter().flat_map(|text| structural::parse_for(language, BUILT_IN, text));
+        let rules = files(language).iter().flat_map(|text| structural::parse_for(language, text));
         rules.collect::<Result<_, _>>().expect("the pack is fixed and tested")
     })
 }
 
+/// The id of every rule, some more than once. Nothing is compiled.
+pub(super) fn ids<'a>() -> impl Iterator<Item = &'a str> {
+    let texts = Language::VARIANTS.iter().flat_map(|&language| files(language));
+    texts.flat_map(|text| text.lines()).filter_map(|line| line.strip_prefix("id: "))
+}
+
 pub(super) fn all<'a>() -> impl Iterator<Item = &'a Structural> {
     Language::VARIANTS.iter().flat_map(|&language| rules(language))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn the_ids_that_are_skimmed_are_those_that_are_compiled() {
+        assert_eq!(ids().collect::<BTreeSet<_>>(), all().map(Structural::id).collect());
+    }
 }

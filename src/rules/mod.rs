@@ -11,8 +11,9 @@ mod shelf;
 mod structural;
 
 use anyhow::Result;
+use ast_grep_config::GlobalRules;
 
-pub use mistake::Mistake;
+pub use mistake::{Gravity, Mistake};
 pub use prose::Prose;
 pub use settings::{Frequency, SETTINGS_FILE, Settings, Triggers};
 pub use shelf::is_rule_file;
@@ -21,7 +22,11 @@ pub use structural::{Match, Structural};
 use crate::code::{Codebase, Language, is_test};
 use crate::config::RuleFile;
 use crate::git::ObjectId;
-use shelf::Shelf;
+use shelf::{File, Shelf};
+use structural::Owner;
+
+/// The id under which `disabled_rules` knows the search for secrets.
+pub const SECRET_RULE: &str = "committed-secret";
 
 /// The rules in force.
 #[derive(Default)]
@@ -45,33 +50,33 @@ impl Rulebook {
         paths: Option<&[&str]>,
         organisation: &[RuleFile],
     ) -> Result<Self> {
-        let mut shelf = Shelf::open(code, commit, paths)?;
         let mut book = Self::default();
+        let shelf = Shelf::open(code, commit, paths, &mut book.mistakes)?;
         for file in organisation {
-            let (source, text) =
-                (format!("organisation/{}", file.name), code.redactor().mask(&file.text));
+            let source = format!("organisation/{}", file.name);
+            let text = shelf::with_line_feeds(&code.redactor().mask(&file.text));
             match shelf::is_yaml(&file.name) {
-                true => book.add_structural(&source, &text, &Default::default()),
+                true => {
+                    book.add_structural(Owner::Organisation, &source, &text, &Default::default())
+                }
                 false => book.prose.push(Prose::new(&source, 1, &text, Default::default())),
             }
         }
         book.settings = settings::read(&shelf, &mut book.mistakes);
         book.prose.extend(prose::read(&shelf, &mut book.mistakes)?);
-        foreign::read(&mut shelf, &mut book)?;
-        for (path, text) in shelf.of_kind(shelf::Kind::Structural) {
-            book.add_structural(path, text.as_str(), &Default::default());
+        foreign::read(&shelf, &mut book)?;
+        for File { path, text, .. } in shelf.of_kind(shelf::Kind::Structural) {
+            book.add_structural(Owner::Repository, path, text.as_str(), &Default::default());
         }
+        book.mistakes.extend(settings::vet(&shelf, &mut book.settings, &book.structural));
         prose::limit(&mut book.prose, &mut book.mistakes);
         Ok(book)
     }
 
-    fn add_structural(&mut self, path: &str, text: &str, utilities: &ast_grep_config::GlobalRules) {
-        for rule in structural::parse(path, text, utilities) {
-            match rule {
-                Ok(rules) => self.structural.extend(rules),
-                Err(mistake) => self.mistakes.push(mistake),
-            }
-        }
+    fn add_structural(&mut self, owner: Owner, path: &str, text: &str, utilities: &GlobalRules) {
+        let (rules, mistakes) = structural::parse(owner, path, text, utilities, &self.structural);
+        self.structural.extend(rules);
+        self.mistakes.extend(mistakes);
     }
 
     /// The prose that applies to any of `paths`, with nothing said twice.
@@ -94,13 +99,15 @@ impl Rulebook {
         let own = self.structural.iter().filter(|rule| rule.language() == language);
         // Tests do on purpose what would be a bug elsewhere.
         let built_in = if is_test(path) { &[] } else { built_in::rules(language) };
-        let built_in =
-            built_in.iter().filter(|rule| !own.clone().any(|ours| ours.id() == rule.id()));
-        let rules: Vec<_> = own.clone().chain(built_in).collect();
-        rules
-            .into_iter()
-            .filter(|rule| rule.covers(path) && self.settings.allows(rule.id()))
-            .collect()
+        own.chain(built_in).filter(|rule| self.is_in_force(rule) && rule.covers(path)).collect()
+    }
+
+    /// Whether `rule` is neither switched off nor replaced.
+    pub fn is_in_force(&self, rule: &Structural) -> bool {
+        let replaces =
+            |own: &Structural| own.id() == rule.id() && own.language() == rule.language();
+        let is_replaced = rule.owner == Owner::BuiltIn && self.structural.iter().any(replaces);
+        !is_replaced && !rule.is_off() && self.settings.allows(rule.id())
     }
 
     /// Every structural rule, switched off or not.

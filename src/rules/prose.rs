@@ -1,16 +1,21 @@
 //! Rules in prose: our own `BUGJURY.md`, and the Markdown that other tools read.
 
+use std::collections::{HashSet, VecDeque};
+
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::mistake::{self, Mistake};
+use super::mistake::{self, Gravity, Mistake};
 use super::scope::Scope;
-use super::shelf::{Kind, Shelf, beside};
-use crate::code::identifiers;
+use super::shelf::{File, Kind, Shelf, beside, ends_with};
+use crate::code::{identifiers, is_document};
 use crate::diff::Text;
 
 /// Cursor's limit for one file, so that a team that comes from there loses nothing.
 const MAX_FILE_CHARS: usize = 30_000;
+
+/// The files that one file may bring in. More would not fit in a prompt.
+const MAX_IMPORTS: usize = 20;
 
 /// The headings under which an `AGENTS.md` speaks of review.
 const REVIEW_HEADINGS: &[&str] = &["code review rules", "review guidelines"];
@@ -53,7 +58,7 @@ pub struct Prose {
 
 impl Prose {
     pub(super) fn new(source: &str, first_line: u32, text: &str, scope: Scope) -> Self {
-        let text = Text::new(text.trim_end().replace("\r\n", "\n"));
+        let text = Text::new(text.trim_end().to_owned());
         Self { source: source.to_owned(), first_line, text, scope }
     }
 
@@ -74,68 +79,115 @@ impl Prose {
 
 /// The prose on `shelf`, from the root down.
 pub(super) fn read(shelf: &Shelf<'_>, mistakes: &mut Vec<Mistake>) -> Result<Vec<Prose>> {
-    let mut found = Vec::new();
-    for (kind, path, text) in &shelf.files {
+    let mut found: Vec<(_, Prose)> = Vec::new();
+    for (kind, file) in &shelf.files {
         match *kind {
             Kind::Prose(folder) => {
-                let (path, text, scope) =
-                    (path.clone(), text.clone(), Scope::folder(&path[..folder]));
-                let (path, text) = match pointee(shelf, &path, &text) {
-                    Some(target) => shelf
-                        .read(&[&target])?
-                        .remove(0)
-                        .map_or((path, text), |text| (target, text)),
-                    None => (path, text),
-                };
-                let (first, text) = review_section(&path, &text).unwrap_or((1, text.as_str()));
-                found.push((folder, Prose::new(&path, first, text, scope)));
+                // Ours come first in each folder, so that they are the last to be cut.
+                let rank = (folder, !ends_with(&file.path, "bugjury.md"));
+                let all = with_imports(shelf, file, &Scope::folder(&file.path[..folder]))?;
+                found.extend(all.into_iter().map(|prose| (rank, prose)));
             }
-            Kind::Instructions => match instructions(path, text) {
-                Ok(prose) => found.extend(prose.map(|prose| (usize::MAX, prose))),
+            Kind::Instructions => match instructions(&file.path, &file.text) {
+                Ok(prose) => found.extend(prose.map(|prose| ((usize::MAX, true), prose))),
                 Err(mistake) => mistakes.push(mistake),
             },
             _ => {}
         }
     }
-    // Ours come first in each folder, so that they are the last to be cut.
-    found.sort_by_key(|(depth, prose)| {
-        (*depth, !prose.source.to_lowercase().ends_with("bugjury.md"))
-    });
-    Ok(found
+    found.sort_by_key(|(rank, _)| *rank);
+    let mut seen = HashSet::new();
+    let is_news = |prose: &Prose| {
+        prose.text.line_count() > 0
+            && seen.insert((prose.source.clone(), prose.first_line, prose.scope()))
+    };
+    Ok(found.into_iter().map(|(_, prose)| prose).filter(is_news).collect())
+}
+
+/// The prose of `file`, and then that of the files which it imports or points to.
+fn with_imports(shelf: &Shelf<'_>, file: &File, scope: &Scope) -> Result<Vec<Prose>> {
+    let (mut found, mut seen) = (Vec::new(), HashSet::from([file.target.clone()]));
+    let mut waiting = VecDeque::from([file.clone()]);
+    while let Some(file) = waiting.pop_front() {
+        let section = is_for_agents(shelf, &file).then(|| review_section(&file.text)).flatten();
+        let (first, text) = section.unwrap_or((1, file.text.as_str()));
+        let pointee = pointee(shelf, &file.target, &file.text);
+        if pointee.is_none() {
+            found.push(Prose::new(&file.target, first, text, scope.clone()));
+        }
+        let imports = imports(text).filter_map(|name| locate(shelf, &file.target, name));
+        for path in pointee.into_iter().chain(imports) {
+            if seen.len() <= MAX_IMPORTS && seen.insert(path.clone()) {
+                waiting.extend(shelf.read(&[&path])?.into_iter().flatten());
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// Whether `file` is an `AGENTS.md`, a link to one, or a `CLAUDE.md` that is its twin.
+fn is_for_agents(shelf: &Shelf<'_>, file: &File) -> bool {
+    let is_named = |file: &File| {
+        [&file.path, &file.target].into_iter().any(|path| ends_with(path, "agents.md"))
+    };
+    let is_twin = |other: &File| is_named(other) && other.text.as_str() == file.text.as_str();
+    is_named(file)
+        || (ends_with(&file.path, "claude.md")
+            && shelf.files.iter().any(|(_, other)| is_twin(other)))
+}
+
+/// The documents that `text` names as in `@docs/rules.md`. As for Claude, code imports nothing.
+fn imports(text: &str) -> impl Iterator<Item = &str> {
+    let words = unfenced(text)
+        .flat_map(|(_, line)| line.split('`').step_by(2))
+        .flat_map(str::split_whitespace);
+    let names = words.filter_map(|word| word.trim_start_matches(['(', '*']).strip_prefix('@'));
+    names
+        .map(|name| name.trim_end_matches(|c: char| c.is_ascii_punctuation()))
+        .filter(|name| is_document(name) || ends_with(name, ".txt"))
+}
+
+/// The lines of `text` that are outside its blocks of code, each with its number.
+fn unfenced(text: &str) -> impl Iterator<Item = (u32, &str)> {
+    let mut is_fenced = false;
+    (1..).zip(text.lines()).filter(move |(_, line)| {
+        is_fenced ^= line.trim_start().starts_with("```");
+        !is_fenced
+    })
+}
+
+/// The other file that the one at `path` means by `name`: beside it, or else at the root.
+fn locate(shelf: &Shelf<'_>, path: &str, name: &str) -> Option<String> {
+    [beside(path, name), beside("", name)]
         .into_iter()
-        .map(|(_, prose)| prose)
-        .filter(|prose| prose.text.line_count() > 0)
-        .collect())
+        .find(|place| place != path && shelf.tree.get(place).is_some())
 }
 
 /// The file that `text` does no more than point to, as `@AGENTS.md` does.
 fn pointee(shelf: &Shelf<'_>, path: &str, text: &Text) -> Option<String> {
     let text = Some(text.as_str()).filter(|text| text.len() < 300)?;
-    let names = text
+    let mut names = text
         .split(|c: char| c.is_whitespace() || "@[]()`<>,".contains(c))
         .map(|name| name.trim_end_matches('.'));
-    let places = names.flat_map(|name| [beside(path, name), beside("", name)]);
-    let target =
-        places.into_iter().find(|place| place != path && shelf.tree.get(place).is_some())?;
+    let target = names.find_map(|name| locate(shelf, path, name))?;
     let adds_nothing =
         |word: &str| POINTING.contains(&&*word.to_lowercase()) || target.contains(word);
     identifiers(text).all(adds_nothing).then_some(target)
 }
 
 /// The part of an `AGENTS.md` that is about review, if it has one, and its first line.
-fn review_section<'t>(path: &str, text: &'t Text) -> Option<(u32, &'t str)> {
-    let mut is_fenced = false;
-    let mut headings = text.numbered(1..=text.line_count()).filter_map(|(number, line)| {
-        is_fenced ^= line.trim_start().starts_with("```");
+fn review_section(text: &Text) -> Option<(u32, &str)> {
+    let mut headings = unfenced(text.as_str()).filter_map(|(number, line)| {
         let title = line.trim_start_matches('#');
         let level = line.len() - title.len();
-        (level > 0 && title.starts_with(' ') && !is_fenced)
-            .then(|| (number, level, title.trim().to_lowercase()))
+        (level > 0 && title.starts_with(char::is_whitespace)).then(|| {
+            (number, level, identifiers(title).collect::<Vec<_>>().join(" ").to_lowercase())
+        })
     });
     let (first, level, _) =
         headings.find(|(_, _, title)| REVIEW_HEADINGS.contains(&title.as_str()))?;
     let last = headings.find(|next| next.1 <= level).map_or(text.line_count(), |next| next.0 - 1);
-    path.to_lowercase().ends_with("agents.md").then(|| (first, text.span(first..=last)))
+    Some((first, text.span(first..=last)))
 }
 
 /// One string, or a list of them.
@@ -180,7 +232,7 @@ fn instructions(path: &str, text: &Text) -> Result<Option<Prose>, Mistake> {
         return Ok(None);
     };
     let matter: Option<FrontMatter> =
-        mistake::yaml(path, start + 1, text.span(start + 1..=end - 1))?;
+        mistake::yaml_with_globs(path, start + 1, text.span(start + 1..=end - 1))?;
     let Some(FrontMatter { apply_to: Some(globs), exclude_agent }) = matter else {
         return Ok(None);
     };
@@ -199,11 +251,11 @@ pub(super) fn limit(all: &mut [Prose], mistakes: &mut Vec<Mistake>) {
             continue;
         };
         let line = prose.first_line + prose.text.line_at(end) - 1;
-        mistakes.push(Mistake::new(
-            &prose.source,
-            line,
-            "the rules from here on are not read: a file may have 30,000 characters",
-        ));
+        let message = "the rules from here on are not read: a file may have 30,000 characters";
+        mistakes.push(Mistake {
+            gravity: Gravity::Notice,
+            ..Mistake::new(&prose.source, line, message)
+        });
         prose.text = Text::new(prose.text.as_str()[..end].to_owned());
     }
 }

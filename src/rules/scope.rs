@@ -15,6 +15,17 @@ pub(super) struct Scope {
     globs: Vec<String>,
 }
 
+/// The globs that `written` stands for. It starts at the root, with a slash or without, and a
+/// folder means all that is under it.
+pub(super) fn readings(written: &str) -> Vec<String> {
+    match written.trim_start_matches("./").trim_start_matches('/') {
+        "" => vec!["**".into()],
+        folder if folder.ends_with('/') => vec![format!("{folder}**")],
+        glob if glob.contains('*') => vec![glob.into()],
+        name => vec![name.into(), format!("{name}/**")],
+    }
+}
+
 impl Scope {
     pub fn folder(folder: &str) -> Self {
         Self { folder: folder.to_owned(), ..Self::default() }
@@ -23,12 +34,9 @@ impl Scope {
     /// What any of `globs` matches, less what those that start with `!` do.
     pub fn globs(globs: &[&str]) -> Result<Self, globset::Error> {
         let set = |globs: Vec<&str>| {
-            let compile = |glob: &str| {
-                let glob = glob.trim_start_matches("./").trim_start_matches('/');
-                let glob = if glob.ends_with('/') { format!("{glob}**") } else { glob.to_owned() };
-                GlobBuilder::new(&glob).literal_separator(true).build()
-            };
-            GlobSet::new(globs.into_iter().map(compile).collect::<Result<Vec<_>, _>>()?)
+            let compile = |glob: String| GlobBuilder::new(&glob).literal_separator(true).build();
+            let globs = globs.into_iter().flat_map(readings).map(compile);
+            GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)
         };
         let only = set(globs.iter().copied().filter(|glob| !glob.starts_with('!')).collect())?;
         let except = set(globs.iter().filter_map(|glob| glob.strip_prefix('!')).collect())?;

@@ -6,11 +6,14 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use strum::{Display, EnumString, VariantNames};
+use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::mistake::Mistake;
+use super::mistake::{self, Gravity, Mistake};
 use super::scope::Scope;
-use super::shelf::{Kind, Shelf};
+use super::shelf::{File, Kind, Shelf};
+use super::structural::{Owner, Structural};
+use super::{SECRET_RULE, built_in};
 use crate::config::Effort;
 use crate::diff::Text;
 use crate::finding::{Category, Severity};
@@ -28,14 +31,14 @@ pub struct Settings {
     #[serde(deserialize_with = "patterns")]
     ignore: Option<Gitignore>,
     #[serde(deserialize_with = "names")]
-    categories: Option<Vec<Category>>,
+    categories: Option<Spanned<Vec<Category>>>,
     /// The least severity that is reported.
     #[serde(deserialize_with = "name")]
     pub min_severity: Option<Severity>,
     /// How hard a review looks, unless it is told otherwise.
     #[serde(deserialize_with = "name")]
     pub effort: Option<Effort>,
-    disabled_rules: Vec<String>,
+    disabled_rules: Vec<Spanned<String>>,
     /// When the bot reviews unasked.
     pub triggers: Triggers,
     /// The paths that another tool's file has reviewed, and that file.
@@ -76,13 +79,16 @@ pub enum Frequency {
 }
 
 impl Settings {
+    /// Whether our own `ignore` leaves `path` out of reviews.
+    pub fn ignores(&self, path: &str) -> bool {
+        let matches =
+            |ignore: &Gitignore| ignore.matched_path_or_any_parents(path, false).is_ignore();
+        self.ignore.as_ref().is_some_and(matches)
+    }
+
     /// The file that has `path` left out of reviews, if one does.
     pub fn ignorer(&self, path: &str) -> Option<&str> {
-        if self
-            .ignore
-            .as_ref()
-            .is_some_and(|ignore| ignore.matched_path_or_any_parents(path, false).is_ignore())
-        {
+        if self.ignores(path) {
             return Some(SETTINGS_FILE);
         }
         self.filter
@@ -93,13 +99,48 @@ impl Settings {
 
     /// Whether findings of `category` are reported.
     pub fn reports(&self, category: Category) -> bool {
-        self.categories.as_ref().map_or(category.is_bug(), |wanted| wanted.contains(&category))
+        self.categories
+            .as_ref()
+            .map_or(category.is_bug(), |wanted| wanted.get_ref().contains(&category))
     }
 
     /// Whether the structural rule `id` is switched on.
     pub fn allows(&self, id: &str) -> bool {
-        !self.disabled_rules.iter().any(|disabled| disabled.eq_ignore_ascii_case(id))
+        !self.disabled_rules.iter().any(|disabled| disabled.get_ref().eq_ignore_ascii_case(id))
     }
+
+    /// Takes out what is well formed but cannot be meant, given the team's structural `rules`.
+    /// Returns the offset of each such value, and what is wrong with it.
+    fn weed(&mut self, rules: &[Structural]) -> Vec<(usize, String)> {
+        let mut weeds = Vec::new();
+        if let Some(empty) = self.categories.take_if(|wanted| wanted.get_ref().is_empty()) {
+            let message = "an empty `categories` would report nothing, so the default applies";
+            weeds.push((empty.span().start, message.to_owned()));
+        }
+        self.disabled_rules.retain(|id| {
+            let objection = why_not_disabled(id.get_ref(), rules);
+            objection.map(|message| weeds.push((id.span().start, message))).is_none()
+        });
+        weeds
+    }
+}
+
+/// Why `id` cannot be switched off, if it cannot.
+fn why_not_disabled(id: &str, rules: &[Structural]) -> Option<String> {
+    if rules.iter().any(|rule| rule.owner == Owner::Organisation && rule.is_called(id)) {
+        return Some(format!(
+            "`{id}` is the organisation's rule, which a repository cannot switch off"
+        ));
+    }
+    let ids: Vec<&str> =
+        rules.iter().map(Structural::id).chain(built_in::ids()).chain([SECRET_RULE]).collect();
+    if ids.iter().any(|known| known.eq_ignore_ascii_case(id)) {
+        return None;
+    }
+    Some(match mistake::nearest(id, &ids) {
+        Some(nearest) => mistake::unknown("rule", id, &[nearest]),
+        None => format!("unknown rule `{id}`; `bugjury rules list` shows the valid ones"),
+    })
 }
 
 fn named<T: FromStr + VariantNames, E: Error>(name: &str) -> Result<T, E> {
@@ -114,12 +155,10 @@ fn name<'de, D: Deserializer<'de>, T: FromStr + VariantNames>(
 
 fn names<'de, D: Deserializer<'de>, T: FromStr + VariantNames>(
     value: D,
-) -> Result<Option<Vec<T>>, D::Error> {
-    Vec::<String>::deserialize(value)?
-        .iter()
-        .map(|name| named(name))
-        .collect::<Result<_, _>>()
-        .map(Some)
+) -> Result<Option<Spanned<Vec<T>>>, D::Error> {
+    let names = Spanned::<Vec<String>>::deserialize(value)?;
+    let parsed = names.get_ref().iter().map(|name| named(name)).collect::<Result<_, _>>()?;
+    Ok(Some(Spanned::new(names.span(), parsed)))
 }
 
 fn patterns<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Gitignore>, D::Error> {
@@ -134,14 +173,28 @@ fn patterns<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Gitignore>, D:
 
 /// The settings on `shelf`. A key with a mistake keeps its default, and the others apply.
 pub(super) fn read(shelf: &Shelf<'_>, mistakes: &mut Vec<Mistake>) -> Settings {
-    let Some((path, text)) = shelf.of_kind(Kind::Settings).next() else {
+    let Some(File { path, text, .. }) = shelf.of_kind(Kind::Settings).next() else {
         return Settings::default();
     };
     let (settings, errors) = parse(text);
     mistakes.extend(errors.iter().map(|error| {
-        Mistake::new(path, text.line_at(error.span().map_or(0, |span| span.start)), error.message())
+        let line = text.line_at(error.span().map_or(0, |span| span.start));
+        Mistake { gravity: Gravity::Fatal, ..Mistake::new(path, line, error.message()) }
     }));
     settings
+}
+
+/// Holds `settings` against the team's structural `rules`, once all of those are known.
+pub(super) fn vet(
+    shelf: &Shelf<'_>,
+    settings: &mut Settings,
+    rules: &[Structural],
+) -> Vec<Mistake> {
+    let Some(File { path, text, .. }) = shelf.of_kind(Kind::Settings).next() else {
+        return Vec::new();
+    };
+    let weeds = settings.weed(rules).into_iter().take(MAX_MISTAKES);
+    weeds.map(|(offset, message)| Mistake::new(path, text.line_at(offset), message)).collect()
 }
 
 fn parse(text: &Text) -> (Settings, Vec<toml::de::Error>) {

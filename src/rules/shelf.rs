@@ -4,22 +4,23 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::SETTINGS_FILE;
+use super::{Mistake, SETTINGS_FILE};
 use crate::code::{Blob, Codebase};
 use crate::diff::Text;
-use crate::git::{EntryKind, ObjectId, Tree};
+use crate::git::{Entry, EntryKind, ObjectId, Tree};
 
-/// Files of prose that apply to the folder which holds them.
+/// Files of prose that apply to the folder which holds them. The first that fits counts.
 const PROSE: &[&str] = &[
     "bugjury.md",
     ".cursor/bugbot.md",
     "review.md",
+    ".claude/claude.md",
     "claude.md",
     "agents.md",
     ".greptile/rules.md",
 ];
 
-/// Links and pointers followed from one file.
+/// Links followed from one file.
 const MAX_HOPS: usize = 3;
 
 /// What a file is to us.
@@ -40,7 +41,7 @@ pub(super) fn is_yaml(path: &str) -> bool {
     ends_with(path, ".yml") || ends_with(path, ".yaml")
 }
 
-fn ends_with(path: &str, end: &str) -> bool {
+pub(super) fn ends_with(path: &str, end: &str) -> bool {
     path.len()
         .checked_sub(end.len())
         .is_some_and(|at| path.as_bytes()[at..].eq_ignore_ascii_case(end.as_bytes()))
@@ -73,15 +74,35 @@ pub fn is_rule_file(path: &str) -> bool {
     kind(path).is_some()
 }
 
+/// `text` with each line ended by LF alone.
+pub(super) fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// A file that has been read.
+#[derive(Clone)]
+pub(super) struct File {
+    /// The path that was asked for.
+    pub path: String,
+    /// Where its text is: `path`, unless that is a link.
+    pub target: String,
+    pub text: Arc<Text>,
+}
+
 /// The rule files of one commit, read.
 pub(super) struct Shelf<'a> {
     code: &'a Codebase,
     pub tree: Arc<Tree>,
-    pub files: Vec<(Kind, String, Arc<Text>)>,
+    pub files: Vec<(Kind, File)>,
 }
 
 impl<'a> Shelf<'a> {
-    pub fn open(code: &'a Codebase, commit: &ObjectId, paths: Option<&[&str]>) -> Result<Self> {
+    pub fn open(
+        code: &'a Codebase,
+        commit: &ObjectId,
+        paths: Option<&[&str]>,
+        mistakes: &mut Vec<Mistake>,
+    ) -> Result<Self> {
         let tree = code.checkout().scratch.tree(commit)?;
         let matters = |(path, kind): &(&str, Kind)| match (kind, paths) {
             (Kind::Prose(folder), Some(paths)) => {
@@ -95,44 +116,54 @@ impl<'a> Shelf<'a> {
             .filter(matters)
             .collect();
         let mut shelf = Self { code, tree: tree.clone(), files: Vec::new() };
-        let texts = shelf.read(&found.iter().map(|(path, _)| *path).collect::<Vec<_>>())?;
-        let files = found
-            .into_iter()
-            .zip(texts)
-            .filter_map(|((path, kind), text)| Some((kind, path.to_owned(), text?)));
-        shelf.files = files.collect();
+        let files = shelf.read(&found.iter().map(|(path, _)| *path).collect::<Vec<_>>())?;
+        for ((_, kind), file) in found.into_iter().zip(files) {
+            match file {
+                Ok(file) => shelf.files.push((kind, file)),
+                Err(mistake) => mistakes.push(mistake),
+            }
+        }
         Ok(shelf)
     }
 
-    pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = (&str, &Text)> {
-        self.files
-            .iter()
-            .filter(move |file| file.0 == kind)
-            .map(|(_, path, text)| (path.as_str(), &**text))
+    pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &File> {
+        self.files.iter().filter(move |(its, _)| *its == kind).map(|(_, file)| file)
     }
 
-    /// The text at each of `paths`, read in one batch. A link is followed within the commit.
-    pub fn read(&self, paths: &[&str]) -> Result<Vec<Option<Arc<Text>>>> {
-        let blob =
-            |path: &'_ str| self.tree.get(path).filter(|entry| entry.kind != EntryKind::Submodule);
-        self.code.load(
-            &paths.iter().filter_map(|path| Some((*path, &blob(path)?.id))).collect::<Vec<_>>(),
-        )?;
-        let follow = |path: &&str| {
-            let mut path = path.to_string();
-            for _ in 0..MAX_HOPS {
-                let Some(entry) = blob(&path) else { break };
-                match self.code.load(&[(&path, &entry.id)])?.remove(0) {
-                    Blob::Text(text) if entry.kind == EntryKind::Symlink => {
-                        path = beside(&path, text.as_str())
-                    }
-                    Blob::Text(text) => return Ok(Some(text)),
-                    Blob::Binary | Blob::TooLarge => break,
+    /// The file at each of `paths`, or why there is none, read in one batch.
+    pub fn read(&self, paths: &[&str]) -> Result<Vec<Result<File, Mistake>>> {
+        let blobs = paths.iter().filter_map(|path| Some((*path, &self.blob(path)?.id)));
+        self.code.load(&blobs.collect::<Vec<_>>())?;
+        paths.iter().map(|path| self.follow(path)).collect()
+    }
+
+    fn blob(&self, path: &str) -> Option<&Entry> {
+        self.tree.get(path).filter(|entry| entry.kind != EntryKind::Submodule)
+    }
+
+    /// The file at `path`. A link is followed within the commit.
+    fn follow(&self, path: &str) -> Result<Result<File, Mistake>> {
+        let unread = |why: &str| Ok(Err(Mistake::new(path, 1, format!("not read: {why}"))));
+        let mut target = path.to_owned();
+        for _ in 0..=MAX_HOPS {
+            let Some(entry) = self.blob(&target) else {
+                return unread(&format!(
+                    "it leads to `{target}`, which is no file of this repository"
+                ));
+            };
+            match self.code.load(&[(&target, &entry.id)])?.remove(0) {
+                Blob::Text(text) if entry.kind == EntryKind::Symlink => {
+                    target = beside(&target, text.as_str())
                 }
+                Blob::Text(text) => {
+                    let text = Arc::new(Text::new(with_line_feeds(text.as_str())));
+                    return Ok(Ok(File { path: path.to_owned(), target, text }));
+                }
+                Blob::Binary => return unread("it is not text"),
+                Blob::TooLarge => return unread("it is too large"),
             }
-            Ok(None)
-        };
-        paths.iter().map(follow).collect()
+        }
+        unread("it leads through too many links")
     }
 }
 

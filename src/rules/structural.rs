@@ -1,5 +1,6 @@
 //! Rules that match syntax trees, written in ast-grep's YAML. They need no model.
 
+use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 
 use ast_grep_config::{GlobalRules, RuleConfig, SerializableRuleConfig, Severity as Level};
@@ -9,14 +10,25 @@ use ast_grep_core::{Matcher, NodeMatch};
 use globset::{GlobBuilder, GlobSet};
 use serde::Deserialize;
 use serde_json::Value;
+use strum::VariantNames;
 
 use super::mistake::{self, Mistake};
-use super::scope::Scope;
+use super::scope::{Scope, readings};
 use crate::code::{Language, Syntax};
 use crate::finding::{Category, Citation, RuleKind, Severity};
 
 /// The source of the rules in our own pack.
-pub(super) const BUILT_IN: &str = "built-in";
+const BUILT_IN: &str = "built-in";
+
+/// Whose a rule is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Owner {
+    BuiltIn,
+    Organisation,
+    Repository,
+    /// The repository's too, but written for ast-grep, so its `metadata` may be meant for others.
+    AstGrep,
+}
 
 /// What we read from a rule's `metadata`, which ast-grep leaves to others.
 #[derive(Clone, Default, Deserialize)]
@@ -28,6 +40,33 @@ struct Metadata {
     also: Vec<Language>,
     valid: Vec<String>,
     invalid: Vec<String>,
+    #[serde(flatten)]
+    others: BTreeMap<String, Value>,
+}
+
+impl Metadata {
+    /// Each word that seems meant for us but means nothing, with what to say of it.
+    fn slips(&self, owner: Owner) -> Vec<(String, String)> {
+        const KEYS: &[&str] = &["category", "severity", "also", "valid", "invalid"];
+        let stated = [
+            ("severity", &self.severity, Severity::VARIANTS),
+            ("category", &self.category, Category::VARIANTS),
+        ];
+        let values = stated.into_iter().filter_map(|(key, value, names)| {
+            let given = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            let is_sound =
+                value.is_null() || names.iter().any(|name| name.eq_ignore_ascii_case(&given));
+            let is_ours = owner != Owner::AstGrep || mistake::nearest(&given, names).is_some();
+            (is_ours && !is_sound).then_some((key, given, names))
+        });
+        let is_slip = |key: &&String| KEYS.iter().any(|ours| strsim::osa_distance(key, ours) == 1);
+        let keys = self.others.keys().filter(is_slip).map(|key| ("key", key.clone(), KEYS));
+        let told = |(kind, given, names): (_, String, _)| {
+            let message = mistake::unknown(kind, &given, names);
+            (given, message)
+        };
+        values.chain(keys).map(told).collect()
+    }
 }
 
 /// One rule, compiled for one language.
@@ -37,6 +76,7 @@ pub struct Structural {
     kinds: Vec<u16>,
     scope: Scope,
     metadata: Metadata,
+    pub(super) owner: Owner,
     /// Where it is from.
     pub citation: Citation,
 }
@@ -74,23 +114,46 @@ fn documents(text: &str) -> Vec<(u32, String)> {
     documents
 }
 
-/// The rules of each document in the file at `path`. A broken one does not affect the others.
+/// The rules in the file at `path`, less those that take an id of the organisation's among the
+/// `earlier` ones. A broken one does not affect the others.
 pub(super) fn parse(
+    owner: Owner,
     path: &str,
     text: &str,
     utilities: &GlobalRules,
-) -> Vec<Result<Vec<Structural>, Mistake>> {
-    documents(text).iter().map(|(line, text)| compile(path, *line, text, utilities, None)).collect()
+    earlier: &[Structural],
+) -> (Vec<Structural>, Vec<Mistake>) {
+    let is_reserved = |id: &str| {
+        owner != Owner::Organisation
+            && earlier.iter().any(|rule| rule.owner == Owner::Organisation && rule.is_called(id))
+    };
+    let (mut found, mut mistakes) = (Vec::new(), Vec::new());
+    for (line, text) in documents(text) {
+        let compiled = compile(owner, path, line, &text, utilities, None);
+        let rules = compiled.map_err(|mistake| mistakes.push(mistake)).unwrap_or_default();
+        let Some(rule) = rules.first() else { continue };
+        let id = rule.id();
+        if is_reserved(id) {
+            let message =
+                format!("rule `{id}`: the organisation has a rule of this id; choose another");
+            mistakes.push(Mistake::new(path, line, message));
+            continue;
+        }
+        for (word, message) in rule.metadata.slips(owner) {
+            let lines = (line..).zip(text.lines());
+            let mut metadata = lines.skip_while(|(_, text)| !text.starts_with("metadata"));
+            let line = metadata.find(|(_, text)| text.contains(&word)).map_or(line, |(at, _)| at);
+            mistakes.push(Mistake::new(path, line, format!("rule `{id}`: metadata: {message}")));
+        }
+        found.extend(rules);
+    }
+    (found, mistakes)
 }
 
-/// The rules in the file at `path` that run in `language`.
-pub(super) fn parse_for(
-    language: Language,
-    path: &str,
-    text: &str,
-) -> Vec<Result<Structural, Mistake>> {
+/// The rules in a file of the pack that run in `language`.
+pub(super) fn parse_for(language: Language, text: &str) -> Vec<Result<Structural, Mistake>> {
     let each = |(line, text): &(u32, String)| {
-        compile(path, *line, text, &Default::default(), Some(language))
+        compile(Owner::BuiltIn, BUILT_IN, *line, text, &Default::default(), Some(language))
     };
     documents(text)
         .iter()
@@ -99,6 +162,7 @@ pub(super) fn parse_for(
 }
 
 fn compile(
+    owner: Owner,
     path: &str,
     line: u32,
     text: &str,
@@ -109,8 +173,8 @@ fn compile(
     if written.id.is_empty() {
         written.id = crate::code::graph::module(path).rsplit('/').next().unwrap_or(path).to_owned();
     }
-    let citation = match path {
-        BUILT_IN => {
+    let citation = match owner {
+        Owner::BuiltIn => {
             Citation { kind: RuleKind::BuiltIn, source: path.to_owned(), rule: written.id.clone() }
         }
         _ => Citation {
@@ -138,6 +202,7 @@ fn compile(
                 kinds,
                 scope: scope.clone(),
                 metadata: metadata.clone(),
+                owner,
                 citation: citation.clone(),
             })
         };
@@ -160,17 +225,23 @@ fn compile(
 fn globs(written: &impl serde::Serialize) -> anyhow::Result<Option<GlobSet>> {
     let Value::Array(globs) = serde_json::to_value(written)? else { return Ok(None) };
     let compile = |glob: &Value| {
-        let pattern =
-            glob.as_str().or(glob["glob"].as_str()).unwrap_or_default().trim_start_matches("./");
-        GlobBuilder::new(pattern).case_insensitive(glob["caseInsensitive"] == true).build()
+        let written = glob.as_str().or(glob["glob"].as_str()).unwrap_or_default();
+        let ignores_case = glob["caseInsensitive"] == true;
+        let build =
+            move |glob: String| GlobBuilder::new(&glob).case_insensitive(ignores_case).build();
+        readings(written).into_iter().map(build)
     };
-    Ok(Some(GlobSet::new(globs.iter().map(compile).collect::<Result<Vec<_>, _>>()?)?))
+    Ok(Some(GlobSet::new(globs.iter().flat_map(compile).collect::<Result<Vec<_>, _>>()?)?))
 }
 
 impl Structural {
     /// Its name.
     pub fn id(&self) -> &str {
         &self.config.id
+    }
+
+    pub(super) fn is_called(&self, id: &str) -> bool {
+        self.id().eq_ignore_ascii_case(id)
     }
 
     /// The language that it runs in.
@@ -204,8 +275,12 @@ impl Structural {
         stated.filter(|category| category.is_bug()).unwrap_or(Category::Rule)
     }
 
+    pub(super) fn is_off(&self) -> bool {
+        self.config.severity == Level::Off
+    }
+
     pub(super) fn covers(&self, path: &str) -> bool {
-        self.config.severity != Level::Off && self.scope.covers(path)
+        self.scope.covers(path)
     }
 
     /// Whether it has any example.

@@ -112,6 +112,41 @@ fn a_removal_brings_those_who_still_use_it() {
 }
 
 #[test]
+fn a_common_method_brings_only_the_uses_whose_receiver_fits_its_class() {
+    let class = "class CookieSession(dict):\n    modified = False\n";
+    let function = |body: &str| format!("def f():\n    {body}\n\n\n");
+    let many = function("os.environ.get('A')").repeat(6) + &function("session.get('_flashes')");
+    let repo = Repo::with(&[
+        ("app/sessions.py", &format!("{class}\n    def get(self, key):\n        pass\n")),
+        ("web/flash.py", &many),
+        ("web/typed.py", &function("s = CookieSession()\n    s.get('typed')")),
+        ("web/heir.py", "class Null(CookieSession):\n    def f(self):\n        self.get('heir')\n"),
+    ]);
+    let stranger = "import sessions\nclass A:\n    def f(self):\n        self.get(kwargs.get(1))\n";
+    (0..15).for_each(|n| _ = repo.write(&format!("app/near_{n}.py"), stranger));
+    repo.commit("More");
+    repo.write("app/sessions.py", class);
+
+    let context = context(&repo);
+
+    assert!(
+        ["_flashes", "'typed'", "'heir'"].iter().all(|seen| context.contains(seen)),
+        "{context}"
+    );
+    assert!(!context.contains("environ") && !context.contains("kwargs"), "{context}");
+}
+
+#[test]
+fn prose_needs_no_surroundings() {
+    let changes = lines("entry", 60);
+    let repo = Repo::changing(
+        &[("CHANGES.rst", &changes)],
+        &[("CHANGES.rst", &changes.replace("= 30", "= 0"))],
+    );
+    assert!(!context(&repo).contains("Related code"));
+}
+
+#[test]
 fn a_pass_gets_the_whole_function_and_the_definitions_that_its_new_lines_use() {
     let body: String = lines("step", 60).lines().flat_map(|line| ["    ", line, "\n"]).collect();
     let cart = format!(

@@ -83,6 +83,51 @@ fn a_file_that_repeats_or_points_to_another_counts_once() {
     assert_eq!(given(&repo, "api/a.py"), ["SHARED", "POINTED"]);
 }
 
+#[test]
+fn other_tools_files_are_read_as_people_write_them() {
+    let agents = "BUILD\r\r##\u{a0}Code\u{a0}Review Rules:\rAGENTS\r## Style\rSTYLE\r";
+    let repo = Repo::with(&[
+        (".claude/CLAUDE.md", "CLAUDE first.\n@docs/rules.md\nNot `@docs/no.md`, nor @alice.\n"),
+        ("docs/rules.md", "IMPORTED with @more.md."),
+        ("docs/more.md", "DEEPER and back to @rules.md"),
+        ("docs/no.md", "QUOTED"),
+        ("AGENTS.md", agents),
+        ("api/CLAUDE.md", agents),
+        (".github/instructions/a.instructions.md", "---\rapplyTo: **/*.py\r---\rCOPILOT"),
+        (
+            ".coderabbit.yaml",
+            "reviews:\n  path_filters:\n  path_instructions:\n    - path: **/*.py\n      instructions: RABBIT\n",
+        ),
+    ]);
+    std::os::unix::fs::symlink("AGENTS.md", repo.path().join("CLAUDE.md")).unwrap();
+    repo.write("../org/.keep", "").commit("Link");
+    assert_eq!(
+        given(&repo, "api/a.py"),
+        ["CLAUDE", "IMPORTED", "DEEPER", "AGENTS", "COPILOT", "RABBIT"]
+    );
+}
+
+#[test]
+fn a_bad_entry_in_another_tools_file_costs_no_other() {
+    let settings = "reviews:\n  path_filters: ['![', 3, '!docs/**']\n  path_instructions:\n    \
+        - path: a.py\n    - {path: '*.py', instructions: Sound advice}\n";
+    let repo = Repo::changing(
+        &[(".coderabbit.yaml", settings)],
+        &[("a.py", "x = 1\n"), ("docs/b.py", "y = 1\n")],
+    );
+    let model = Model::finding(&[]);
+    let run = bugjury(&repo).model(&model).review(&[]);
+    assert_eq!(run.list("mistakes", &["line"]), ["2", "2", "4"]);
+    assert!(run.skipped() == ["docs/b.py:ignored"] && model.heard().contains("| Sound advice"));
+}
+
+#[test]
+fn prose_past_the_limit_does_not_fail_the_test_of_the_rules() {
+    let run =
+        bugjury(&Repo::with(&[("CLAUDE.md", &"A rule.\n".repeat(4_000))])).run(&["rules", "test"]);
+    assert!(run.code == 0 && run.stderr.contains("CLAUDE.md:3751: "), "{run:#?}");
+}
+
 fn printing(rules_at: &str, rules: &str) -> (Repo, Bug) {
     let repo = Repo::changing(
         &[(rules_at, &format!("# Rules\n\n- {rules}\n"))],

@@ -66,6 +66,7 @@ fn a_mistake_gives_its_file_line_and_the_nearest_valid_key() {
         ("categories = ['logic', 'secruity']", &[":1", "`security`"]),
         ("effort = 'low'\nignore = 'docs'", &[":2", "sequence"]),
         ("effort = 'low'\nignore = ['a'", &[":2"]),
+        ("exclude = []", &["the valid ones are `ignore`, `categories`"]),
         ("model = 'openai-compatible/x'", &[":1", "unknown key `model`"]),
     ] {
         review(settings, off_by_one()).refused(words);

@@ -98,6 +98,28 @@ fn only_what_the_change_introduces_is_reported() {
 }
 
 #[test]
+fn mending_one_match_hides_no_other() {
+    let found = |before: &str, after: &str| {
+        matched(&Repo::changing(&[("a.py", before)], &[("a.py", after)]))
+    };
+    let before = "def f(a):\n    a.strip()\n    return a\n\ndef g(b):\n    return b\n";
+    let mended = before.replace("a.strip()", "a = a.strip()");
+    let below = |text: &str, line: &str| text.replace("(b):\n", &format!("(b):\n    {line}\n"));
+    for (after, line) in [
+        (below(&mended, "b.upper()"), 6),
+        (below(&before.replace("    a.strip()\n", ""), "b.strip()"), 5),
+        (mended.replace("    a =", "    c.strip()\n    a ="), 2),
+    ] {
+        assert_eq!(found(before, &after), [format!("a.py:{line} python-discarded-result")]);
+    }
+    let twice = "def f(a, b):\n    a.strip()\n    b.strip()\n    return a\n";
+    assert!(
+        found(twice, "def f(x, y):\n    log(1)\n    x.strip()\n    y.strip()\n    return x\n")
+            .is_empty()
+    );
+}
+
+#[test]
 fn a_removal_can_introduce_a_match() {
     let before = "package web\n\nfunc save(w http.ResponseWriter, r *http.Request) {\n\tif err := check(r); err != nil {\n\t\thttp.Error(w, \"no\", 403)\n\t\treturn\n\t}\n\tw.Write(store(r))\n}\n";
     let found = matched(&Repo::changing(
@@ -268,4 +290,103 @@ fn a_rule_that_matches_everywhere_and_code_nested_without_end_are_bounded() {
         run.stdout.contains("no-sleep matches 3000 places")
             && run.stdout.contains("b.py is too large or too deeply nested")
     );
+}
+
+fn token(number: usize) -> String {
+    format!("gh{}_{}{number:04}", 'p', "n3Wv".repeat(8))
+}
+
+#[test]
+fn a_secret_is_found_in_a_minified_or_filtered_file_and_in_a_package_called_example() {
+    let json = format!("{{\"about\": \"{}\", \"t\": \"{}\"}}", "a ".repeat(100_000), token(0));
+    let password = "src/main/resources/com/example/a.properties";
+    let repo = Repo::changing(
+        &[
+            (".coderabbit.yaml", "reviews: {path_filters: ['src/**']}"),
+            (".bugjury.toml", "ignore = ['old/']"),
+        ],
+        &[
+            ("src/sa.json", &json),
+            (".env", &format!("T={}\nUNREAD=1\n", token(1))),
+            ("old/.env", &token(2)),
+            (password, "password=q8Zr2Lk9Xw4Tn7Bv\n"),
+            ("src/a.properties.example", "password=r8Zr2Lk9Xw4Tn7Bv\n"),
+        ],
+    );
+    let (github, model) = (GitHub::start(), Model::finding(&[]));
+    let url = github.open(&repo, "main");
+
+    let run = bugjury(&repo).model(&model).github(&github).review(&[&url, "--post"]);
+
+    assert_eq!(run.places(), [".env:1", "src/sa.json:1", &format!("{password}:1")]);
+    assert_eq!(run.skipped(), [".env:ignored", "old/.env:ignored", "src/sa.json:minified"]);
+    assert!(github.comments().len() == 3 && !model.heard().contains("UNREAD"));
+    assert!(bugjury(&repo).run(&["review"]).stdout.len() < 5_000);
+}
+
+#[test]
+fn secrets_past_the_limit_are_counted() {
+    let tokens: String = (0..60).map(|number| token(number) + "\n").collect();
+    let run = bugjury(&Repo::changing(&[], &[("keys", &tokens)])).review(&[]);
+    assert!(run.list("findings", &[]).len() == 50 && run.stdout.contains("adds 60 secrets"));
+}
+
+#[test]
+fn a_folder_in_files_may_be_written_in_any_usual_way() {
+    for folder in ["app/", "/app/**", "./app"] {
+        let repo = Repo::changing(
+            &[(".bugjury/rules/sleep.yml", &NO_SLEEP.replace("app/**", folder))],
+            &[("app/a/b.py", "time.sleep(5)\n"), ("apps/b.py", "time.sleep(6)\n")],
+        );
+        assert_eq!(matched(&repo), ["app/a/b.py:1 no-sleep"], "{folder}");
+    }
+}
+
+#[test]
+fn a_slip_that_would_pass_in_silence_is_a_warning() {
+    let repo = Repo::with(&[
+        (
+            ".bugjury/rules/a.yml",
+            &format!(
+                "{NO_SLEEP}  severity: hihg\n  category: secruity\n  aslo: [ruby]\n  owner: us\n"
+            ),
+        ),
+        (".bugjury/rules/b.yml", &NO_SLEEP.replace("error", "high")),
+        (
+            ".bugjury.toml",
+            "categories = []\ndisabled_rules = [\n'python-discarded-reslt',\n'nope', 'committed-secret']",
+        ),
+        ("sgconfig.yml", "utilDirs:\nruleDirs: [lint, nope]\n"),
+        ("lint/c.yml", "language: go\nrule: {kind: block}\nmetadata: {category: best-practice}"),
+    ]);
+    std::os::unix::fs::symlink("docs/gone.md", repo.path().join("BUGJURY.md")).unwrap();
+    repo.commit("Link");
+    repo.write("app/b.py", "time.sleep(5)\n");
+
+    assert_eq!(matched(&repo), ["app/b.py:1 no-sleep"]);
+    insta::assert_snapshot!(bugjury(&repo).review(&["--rules-only"]).stderr);
+}
+
+#[test]
+fn a_repository_can_neither_switch_off_nor_replace_the_organisations_rule() {
+    let repo = Repo::changing(
+        &[
+            (".bugjury.toml", "disabled_rules = ['No-Sleep']"),
+            (".bugjury/rules/sleep.yml", &NO_SLEEP.replace("error", "hint")),
+        ],
+        &[("app/b.py", "time.sleep(5)\n")],
+    );
+    repo.write("../org/sleep.yml", NO_SLEEP);
+    let run = bugjury(&repo).env("BUGJURY_RULES", "../org").review(&["--rules-only"]);
+    assert_eq!(run.list("findings", &["path", "severity"]), ["app/b.py:high"]);
+    assert!(run.stderr.contains("cannot switch off") && run.stderr.contains("choose another"));
+}
+
+#[test]
+fn the_bare_list_leaves_out_what_is_off_or_replaced() {
+    let ours = NO_SLEEP.replace("no-sleep", "python-discarded-result");
+    let rules = format!("{}---\n{ours}", NO_SLEEP.replace("error", "off"));
+    let list = bugjury(&Repo::with(&[(".bugjury/rules/a.yml", &rules)])).run(&["rules", "list"]);
+    let count = |words: &str| list.stdout.matches(words).count();
+    assert_eq!(["no-sleep", "python-discarded-result", "a.yml:12"].map(count), [0, 1, 1]);
 }

@@ -1,15 +1,18 @@
 //! The untouched code that uses what a change alters or removes. Names are matched, not resolved,
-//! so a common one counts only in files that have some tie to its own.
+//! so a common one counts only in files that have some tie to its own, and a common member only
+//! where its receiver fits its type.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 
 use super::changed::{Fate, Symbol};
+use super::fit::{self, Fit, Judge};
 use super::page::Snippet;
 use super::{around, header, length};
 use crate::agent::Workspace;
-use crate::code::{Language, Presence, Shape, Source, graph, is_source, is_test};
+use crate::code::{Language, Shape, Source, graph, is_source, is_test, receiver};
 use crate::diff::Side;
 
 /// Changed definitions whose users are looked for.
@@ -36,6 +39,14 @@ pub(super) struct Callers {
     pub unsearched: Vec<String>,
 }
 
+/// The files that may use one symbol.
+struct Holders {
+    /// Likeliest first.
+    paths: Vec<String>,
+    /// The fit that a use needs. Where the name says little, the receiver must say more.
+    bar: Fit,
+}
+
 /// How many files, and how many uses in one file, are shown for `symbol`.
 fn quota(symbol: &Symbol) -> (usize, usize) {
     if symbol.fate == Fate::Body { (3, 2) } else { (12, 4) }
@@ -56,20 +67,20 @@ pub(super) fn find(
         .collect();
 
     // Each symbol's nearest file comes before any symbol's second.
-    let mut chosen: Vec<(bool, usize, &Symbol, String)> = Vec::new();
+    let mut chosen: Vec<(bool, usize, &Symbol, Fit, String)> = Vec::new();
     let mut families: BTreeMap<Option<Language>, Vec<&Symbol>> = BTreeMap::new();
     symbols.iter().for_each(|symbol| {
         families.entry(Language::of(&symbol.path).map(Language::family)).or_default().push(symbol)
     });
     for (family, symbols) in families {
         let (files, is_cut) = holders(workspace, family, &symbols)?;
-        for (symbol, files) in symbols.into_iter().zip(files) {
-            if symbol.fate > Fate::Body && (is_cut || files.len() > quota(symbol).0) {
+        for (symbol, Holders { paths, bar }) in symbols.into_iter().zip(files) {
+            let is_safe = symbol.fate == Fate::Body;
+            if !is_safe && (is_cut || bar > Fit::Unlikely || paths.len() > quota(symbol).0) {
                 unsearched.insert(&symbol.name);
             }
-            let files = files.into_iter().take(quota(symbol).0).enumerate();
-            chosen
-                .extend(files.map(|(rank, path)| (symbol.fate == Fate::Body, rank, symbol, path)));
+            let paths = paths.into_iter().take(quota(symbol).0).enumerate();
+            chosen.extend(paths.map(|(rank, path)| (is_safe, rank, symbol, bar, path)));
         }
     }
     chosen.sort_by_key(|(is_safe, rank, ..)| (*is_safe, *rank));
@@ -80,9 +91,9 @@ pub(super) fn find(
     let sources = workspace.code.sources(Side::New, &paths, &mut allowance)?;
     let sources: HashMap<&str, &Source> =
         sources.iter().map(|source| (source.path.as_str(), source)).collect();
-    for (is_safe, _, symbol, path) in &chosen {
+    for (is_safe, _, symbol, bar, path) in &chosen {
         let Some(source) = sources.get(path.as_str()) else { continue };
-        let mut uses = uses(workspace, symbol, source);
+        let mut uses = uses(workspace, symbol, source, *bar);
         if uses.len() > quota(symbol).1 && !is_safe {
             unsearched.insert(&symbol.name);
         }
@@ -93,12 +104,12 @@ pub(super) fn find(
     Ok(Callers { unsearched: unsearched.into_iter().map(str::to_owned).collect(), ..callers })
 }
 
-/// For each of `symbols`, the files that may use it, likeliest first; and whether the search was cut.
+/// For each of `symbols`, the files that may use it; and whether the search was cut.
 fn holders(
     workspace: &Workspace,
     family: Option<Language>,
     symbols: &[&Symbol],
-) -> Result<(Vec<Vec<String>>, bool)> {
+) -> Result<(Vec<Holders>, bool)> {
     let tree = workspace.code.tree(Side::New)?;
     let is_kin = |path: &&str| {
         Language::of(path).map(Language::family) == family && (family.is_some() || is_source(path))
@@ -121,30 +132,51 @@ fn holders(
         .map(String::as_str)
         .collect();
     let words: Vec<&str> = words.into_iter().collect();
-    let found = workspace.code.survey(&paths, &words, false)?;
-    let holds = |presences: &[Presence], word: &String| {
-        words.binary_search(&word.as_str()).is_ok_and(|index| presences[index] != Presence::Absent)
+    let owners = |word: &&str| -> Vec<&str> {
+        let namesakes = symbols.iter().filter(|symbol| symbol.name == *word);
+        namesakes.filter_map(|symbol| symbol.owner.as_deref()).collect()
     };
-    let rank = |symbol: &&Symbol| {
-        let files = found.iter().filter(|(_, presences)| holds(presences, &symbol.name));
-        let is_rare = files.clone().count() <= RARE_FILES;
-        let files = files.filter_map(|(path, presences)| {
-            let distance = graph::distance(&symbol.path, path);
-            let ties = usize::from(distance == 0)
-                + symbol.hints.iter().filter(|hint| holds(presences, hint)).count();
-            let is_wanted =
-                ties > 0 || is_rare || (symbol.fate > Fate::Body && is_compound(&symbol.name));
-            is_wanted.then_some((
-                is_test(path),
-                *path != symbol.path,
-                std::cmp::Reverse(ties),
-                distance,
-                *path,
-            ))
-        });
-        files.collect::<BTreeSet<_>>().into_iter().map(|(.., path)| path.to_owned()).collect()
-    };
-    Ok((symbols.iter().map(rank).collect(), is_cut))
+    let owners: Vec<_> = words.iter().map(owners).collect();
+    let found =
+        workspace.code.tally(&paths, &words, |best: &mut Option<Fit>, word, bytes, place| {
+            let fit = |owner: &&str| Some(fit::by_name(receiver(&bytes[..place.start])?, owner));
+            if *best != Some(Fit::Likely) {
+                let fit = owners[word].iter().filter_map(fit).max().unwrap_or(Fit::Unlikely);
+                *best = Some(fit).max(*best);
+            }
+        })?;
+    Ok((symbols.iter().map(|symbol| rank(symbol, &words, &found)).collect(), is_cut))
+}
+
+/// Those of `files` that may use `symbol`. Each comes with the best fit of each of `words` in it.
+fn rank(symbol: &Symbol, words: &[&str], files: &[(&str, Vec<Option<Fit>>)]) -> Holders {
+    let best = |fits: &[Option<Fit>], word: &str| fits[words.binary_search(&word).ok()?];
+    let files =
+        files.iter().filter_map(|(path, fits)| Some((*path, best(fits, &symbol.name)?, fits)));
+    let is_rare = files.clone().count() <= RARE_FILES;
+    let is_common = fit::is_stock(&symbol.name) || !(is_rare || is_compound(&symbol.name));
+    let picky = symbol.owner.as_deref().filter(|_| is_common);
+    let files = files.filter_map(|(path, fit, fits)| {
+        let distance = graph::distance(&symbol.path, path);
+        let ties = usize::from(distance == 0)
+            + symbol.hints.iter().filter(|hint| best(fits, hint).is_some()).count();
+        let is_wanted = fit > Fit::Unlikely
+            || match picky {
+                Some(owner) => best(fits, owner).is_some(),
+                None => {
+                    ties > 0 || is_rare || (symbol.fate > Fate::Body && is_compound(&symbol.name))
+                }
+            };
+        is_wanted.then_some((
+            is_test(path),
+            path != symbol.path,
+            Reverse((fit, ties)),
+            distance,
+            path,
+        ))
+    });
+    let paths = files.collect::<BTreeSet<_>>().into_iter().map(|(.., path)| path.to_owned());
+    Holders { paths: paths.collect(), bar: picky.map_or(Fit::Unlikely, |_| Fit::Possible) }
 }
 
 /// Whether `name` is of several words, and so unlikely to mean two things.
@@ -152,8 +184,9 @@ fn is_compound(name: &str) -> bool {
     name.trim_matches('_').contains('_') || name.chars().skip(1).any(char::is_uppercase)
 }
 
-/// The untouched lines of `source` that use `symbol`. An import is a use only of what is gone.
-fn uses(workspace: &Workspace, symbol: &Symbol, source: &Source) -> Vec<u32> {
+/// The untouched lines of `source` that use `symbol`, best fit first and none under `bar`. An import
+/// is a use only of what is gone.
+fn uses(workspace: &Workspace, symbol: &Symbol, source: &Source, bar: Fit) -> Vec<u32> {
     let mentions = source.mentions(&symbol.name);
     let is_tied = source.path == symbol.path
         || symbol.hints.iter().any(|hint| source.text.as_str().contains(hint));
@@ -169,10 +202,12 @@ fn uses(workspace: &Workspace, symbol: &Symbol, source: &Source) -> Vec<u32> {
         (!is_defined || is_peer) && (symbol.fate == Fate::Removed || !is_import(&line))
     };
     let lines = mentions.into_iter().filter(counts).map(|(line, _)| line);
-    lines
-        .filter(|&line| !diff.is_some_and(|diff| diff.covers(&(line..=line))))
-        .take(quota(symbol).1 + 1)
-        .collect()
+    let untouched = lines.filter(|&line| !diff.is_some_and(|diff| diff.covers(&(line..=line))));
+    let judge = symbol.owner.as_deref().map(|owner| Judge::new(source, owner));
+    let fit = |line| judge.as_ref().map_or(Fit::Likely, |judge| judge.fit(&symbol.name, line));
+    let ranked: BTreeSet<_> = untouched.map(|line| (Reverse(fit(line)), line)).collect();
+    let fitting = ranked.into_iter().take_while(|(Reverse(fit), _)| *fit >= bar);
+    fitting.map(|(_, line)| line).take(quota(symbol).1 + 1).collect()
 }
 
 fn snippet(symbol: &Symbol, source: &Source, line: u32) -> Snippet {

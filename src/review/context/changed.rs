@@ -6,7 +6,9 @@ use rayon::prelude::*;
 
 use super::Edit;
 use crate::agent::Workspace;
-use crate::code::{Definition, Shape, Source, declared_name, graph, is_source, is_test};
+use crate::code::{
+    Definition, Shape, Source, declared_name, graph, identifiers, is_source, is_test, receiver,
+};
 use crate::diff::{FileStatus, Line, LineKind, Side};
 
 /// Callers name the type, and not these.
@@ -26,6 +28,8 @@ pub(super) struct Symbol {
     /// What its users write.
     pub name: String,
     pub path: String,
+    /// The type that it is a member of.
+    pub owner: Option<String>,
     /// Words that a file which really uses it is likely to hold: its module and its type.
     pub hints: Vec<String>,
     pub fate: Fate,
@@ -55,14 +59,27 @@ fn was_in_body(new: &Source, line: &Line) -> bool {
     line.text.trim().is_empty() || new.outline.around(line.new.saturating_sub(1)).any(holds)
 }
 
+/// The type that `found` is a member of: the one around it, or the one that its header names, as
+/// in `int Table::get(` and `func (t *Table[K]) Get(`.
+fn owner<'s>(source: &'s Source, found: &Definition) -> Option<&'s str> {
+    if let Some(parent) = source.outline.parent(found) {
+        return (parent.shape == Shape::Type).then_some(&parent.name);
+    }
+    let line = source.text.line(found.line);
+    match line.strip_prefix("func (") {
+        Some(rest) => identifiers(rest.split([')', '[']).next()?).last(),
+        None => receiver(line.rsplit_once(&format!("{}(", found.name))?.0.as_bytes())
+            .filter(|name| name.starts_with(char::is_uppercase)),
+    }
+}
+
 fn of_file(workspace: &Workspace, edit: &Edit<'_>) -> Vec<Symbol> {
     let (file, new) = (edit.file, edit.source.as_ref());
     let mut fates: BTreeMap<(String, Option<String>), Fate> = BTreeMap::new();
     let mut note = |source: &Source, found: &Definition, fate: Fate| {
-        let parent = source.outline.parent(found).map(|parent| parent.name.clone());
-        let key = match parent {
-            Some(parent) if CONSTRUCTORS.contains(&found.name.as_str()) => (parent, None),
-            parent => (found.name.clone(), parent),
+        let key = match owner(source, found).map(str::to_owned) {
+            Some(owner) if CONSTRUCTORS.contains(&found.name.as_str()) => (owner, None),
+            owner => (found.name.clone(), owner),
         };
         let known = fates.entry(key).or_insert(fate);
         *known = fate.max(*known);
@@ -117,11 +134,13 @@ fn of_file(workspace: &Workspace, edit: &Edit<'_>) -> Vec<Symbol> {
         .ends_with(".go")
         .then(|| graph::folder(&file.old_path).rsplit('/').next())
         .flatten();
-    let symbol = |((name, parent), fate): ((String, Option<String>), Fate)| {
-        let hints = parent.into_iter().chain(module.clone()).chain(package.map(str::to_owned));
+    let symbol = |((name, owner), fate): ((String, Option<String>), Fate)| {
+        let hints =
+            owner.clone().into_iter().chain(module.clone()).chain(package.map(str::to_owned));
         Symbol {
             name,
             path: file.path.clone(),
+            owner,
             hints: hints.filter(|hint| !hint.is_empty()).collect(),
             fate,
         }

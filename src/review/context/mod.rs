@@ -3,6 +3,7 @@
 
 mod callers;
 mod changed;
+mod fit;
 mod page;
 mod used;
 
@@ -11,7 +12,7 @@ use std::ops::RangeInclusive;
 use anyhow::Result;
 
 use crate::agent::Workspace;
-use crate::code::{Definition, Shape, Source, is_test};
+use crate::code::{Definition, Shape, Source, is_document, is_test};
 use crate::diff::{FileDiff, FileStatus, Line, Side};
 use page::{Page, Snippet};
 
@@ -87,10 +88,11 @@ fn around(line: u32, margin: u32) -> RangeInclusive<u32> {
     line.saturating_sub(margin)..=line + margin
 }
 
-/// The definitions that hold the edits, or else the lines near them.
+/// The definitions that hold the edits, or else the lines near them. Prose needs none.
 fn surroundings(edits: &[Edit<'_>]) -> Vec<Snippet> {
     let mut snippets = Vec::new();
-    for edit in edits.iter().filter(|edit| edit.file.status != FileStatus::Added) {
+    let needs_them = |file: &FileDiff| file.status != FileStatus::Added && !is_document(&file.path);
+    for edit in edits.iter().filter(|edit| needs_them(edit.file)) {
         let Some(source) = &edit.source else { continue };
         let mut shown_to = 0;
         for line in edit.lines.iter().map(|line| line.new.min(source.text.line_count())) {
