@@ -129,9 +129,7 @@ async fn forge(settings: &Settings) -> anyhow::Result<(Health, String)> {
             ),
         ));
     }
-    let login = GitHub::new(&settings.github)?.login().await?;
-    Ok((
-        Health::Good,
-        format!("{host} knows the token as {}", login.as_deref().unwrap_or("an App's")),
-    ))
+    let github = GitHub::new(&settings.github)?;
+    let login = github.login().await?;
+    Ok((Health::Good, format!("{host} knows the token as {}", login.unwrap_or("an App's"))))
 }

@@ -204,15 +204,23 @@ pub struct Finding {
     pub rule: Option<Citation>,
     /// How to mend it, where that is known.
     pub fix: Option<Fix>,
-    /// Whether an earlier review already posted it.
-    pub posted: bool,
+    /// Its index among the earlier findings, if it is one of them.
+    #[serde(rename = "posted", serialize_with = "is_some")]
+    pub earlier: Option<usize>,
+    /// The person who has made the same point on the pull request, if one has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub raised_by: Option<String>,
     /// The lines around `location`, for display.
     #[serde(skip)]
     pub excerpt: Vec<Line>,
 }
 
+fn is_some<S: serde::Serializer>(index: &Option<usize>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bool(index.is_some())
+}
+
 /// The step that let a candidate go.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum DropReason {
@@ -228,6 +236,8 @@ pub enum DropReason {
     Rule,
     /// Another finding of this review says the same.
     Duplicate,
+    /// A maintainer has dismissed it.
+    Dismissed,
     /// The validator showed it to be wrong.
     Refuted,
     /// The validator found it true but not worth a comment.
@@ -248,6 +258,13 @@ pub struct Dropped {
     pub reason: DropReason,
     /// That step's account, in a sentence.
     pub detail: String,
+}
+
+impl DropReason {
+    /// Whether a candidate that was dropped so may yet be a bug, and so is always listed.
+    pub fn is_doubtful(self) -> bool {
+        matches!(self, Self::Minor | Self::Undecided | Self::Unjudged)
+    }
 }
 
 impl Finding {

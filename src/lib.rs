@@ -6,14 +6,21 @@
 
 pub mod cli;
 
+pub mod action;
 pub mod bench;
+pub mod dashboard;
 pub mod doctor;
+pub mod server;
 
 pub mod bot;
 
+pub mod docket;
 pub mod forge;
 pub mod report;
+pub mod store;
 
+pub mod question;
+pub mod resolve;
 pub mod review;
 
 pub mod agent;

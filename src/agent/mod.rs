@@ -290,3 +290,8 @@ impl<'a, A: Answer> Agent<'a, A> {
         }
     }
 }
+
+/// `text` with each line marked as a quotation, so that none can pass for a line of ours.
+pub fn quoted(text: &str) -> String {
+    text.lines().flat_map(|line| ["> ", line, "\n"]).collect()
+}

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::tools;
 use crate::code::Codebase;
-use crate::diff::{Diff, Side};
+use crate::diff::{Diff, Side, one_line};
 use crate::model::ToolCall;
 use crate::rules::Rulebook;
 
@@ -63,5 +63,12 @@ impl Workspace {
             .or_default()
             .clone();
         slot.get_or_init(|| tools::run(self, &call).map_err(|error| format!("{error:#}"))).clone()
+    }
+
+    /// The file at `path` as it now stands, `margin` lines on each side of `line`, under a heading.
+    pub fn excerpt(&self, path: &str, line: u32, margin: u32) -> Option<String> {
+        let text = self.code.read(Side::New, path).ok()?;
+        let heading = format!("# {} as it now stands, around line {line}", one_line(path));
+        Some(format!("{heading}\n\n{}\n", text.around(line, margin)))
     }
 }

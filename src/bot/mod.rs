@@ -1,47 +1,143 @@
-//! What is done with a pull request: check it out for the engine, and publish what comes back.
+//! What happens on each event: check out, call the engine, publish, record. The server and the
+//! Action run this same code, and `--post` its publisher.
 
+mod case;
+mod check;
+mod checkout;
+mod command;
+mod money;
+mod obey;
 mod publish;
+mod reviewing;
+mod task;
+mod threads;
+mod triggers;
 
-use anyhow::Result;
+use std::sync::Arc;
+use std::time::Duration;
 
-pub use publish::{History, Published, publish};
+use anyhow::{Result, ensure};
+pub use case::Case;
+pub use checkout::{check_out, trim_mirrors};
+pub use money::daily_accounts;
+pub use publish::Published;
+use secrecy::SecretString;
+pub use task::{Step, Task};
 
 use crate::config::Settings;
-use crate::forge::{GitHub, PullAddress};
-use crate::git::{self, Checkout, PullRefs, Remote};
+use crate::forge::{Event, GitHub, Happening, RepoName};
+use crate::model::Models;
+use crate::store::{Job, Mode, Store};
 
-/// The change of the pull request at `address`, from our mirror of its repository.
-pub async fn check_out(
-    github: &GitHub,
-    settings: &Settings,
-    address: &PullAddress,
-) -> Result<Checkout> {
-    let pull = github.pull_request(address).await?;
-    let forge = settings.github.web_url();
-    let host = format!(
-        "{}-{}",
-        forge.host_str().unwrap_or_default(),
-        forge.port_or_known_default().unwrap_or_default()
-    );
-    let name = format!("mirrors/{host}/{}/{}.git", address.owner, address.repo).to_lowercase();
-    let dir = settings.data_dir()?.join(name);
-    let remote =
-        Remote { url: pull.clone_url.clone(), forge, token: settings.github.token.clone() };
-    let (number, label) =
-        (address.number, format!("{}/{}#{}", address.owner, address.repo, address.number));
-    tokio::task::spawn_blocking(move || {
-        let refs = PullRefs {
-            number,
-            head: &pull.head,
-            base_branch: &pull.base_branch,
-            default_branch: &pull.default_branch,
-        };
-        let checkout = git::check_out_pull(&dir, &remote, &refs)?;
-        Ok(Checkout {
-            label,
-            intent: format!("{}\n\n{}", pull.intent.trim(), checkout.intent),
-            ..checkout
+/// How long a job stays with a worker that has fallen silent.
+pub const LEASE: Duration = Duration::from_secs(30);
+
+/// The bot, with everything that it works with.
+pub struct Bot {
+    /// The operator's settings.
+    pub settings: Arc<Settings>,
+    /// The forge.
+    pub github: GitHub,
+    /// The models. With none, only the structural rules run.
+    pub models: Option<Arc<Models>>,
+    /// The database, if there is one.
+    pub store: Option<Store>,
+    /// What signs our markers.
+    pub signing_key: Option<SecretString>,
+    /// The App that we are, if any.
+    pub app: Option<AppName>,
+}
+
+/// What an App is called, and whose it is.
+pub struct AppName {
+    /// Its name in mentions.
+    pub slug: String,
+    /// Its owner's login.
+    pub owner: String,
+}
+
+/// A review failed as a whole, and has said so. It is worth trying again later.
+#[derive(Debug, thiserror::Error)]
+#[error("not reviewed: {0}")]
+pub struct Unreviewed(String);
+
+impl Bot {
+    /// A bot with no database, under the plain token of `settings`.
+    pub fn stateless(settings: Settings, models: Option<Models>) -> Result<Self> {
+        let (github, signing_key) =
+            (GitHub::new(&settings.github)?, settings.bot.signing_key.clone());
+        Ok(Self {
+            settings: settings.into(),
+            github,
+            models: models.map(Arc::new),
+            store: None,
+            signing_key,
+            app: None,
         })
-    })
-    .await?
+    }
+
+    /// Whether the operator lets us spend on `repo`. Anyone can install a public App.
+    pub fn serves(&self, repo: &RepoName) -> bool {
+        let allowed = &self.settings.bot.repositories;
+        let is_own = self
+            .app
+            .as_ref()
+            .map_or(allowed.is_empty(), |app| app.owner.eq_ignore_ascii_case(repo.parts().0));
+        is_own || allowed.contains(repo.as_str())
+    }
+
+    /// What we do in `repo`.
+    pub async fn mode(&self, repo: &RepoName, installation: Option<u64>) -> Result<Mode> {
+        let Some(store) = &self.store else { return Ok(Mode::On) };
+        let usual =
+            if self.settings.bot.shadow.contains(repo.as_str()) { Mode::Shadow } else { Mode::On };
+        Ok(store.meet(repo, installation).await?.unwrap_or(usual))
+    }
+
+    /// Does one task, as the queue's `job` if there is a queue. It may be done again after a failure.
+    pub async fn perform(&self, Task { event, step }: &Task, job: Option<&Job>) -> Result<()> {
+        let Event { pull: address, installation, what } = event;
+        let mode = self.mode(&address.repo, *installation).await?;
+        let is_change = matches!(what, Happening::Changed) && *step == Step::Act;
+        if mode == Mode::Off || (mode == Mode::Shadow && !is_change) {
+            return Ok(());
+        }
+        let repo = self.github.repository(&address.repo, *installation);
+        if let (Step::Acknowledge, Happening::Commented(comment)) = (step, what) {
+            return obey::acknowledge(self, &repo, comment).await;
+        }
+
+        let pull = repo.pull_request(address.number).await?;
+        let fingerprint = pull.fingerprint();
+        if let Some(store) = self.store.as_ref().filter(|_| is_change)
+            && store.has_fingerprint(address, &fingerprint).await?
+        {
+            return Ok(());
+        }
+        let mut case = Case::open(self, repo, pull, mode, job).await?;
+        match what {
+            _ if *step == Step::GiveUp => case.give_up().await?,
+            Happening::Changed => case.consider().await?,
+            Happening::Commented(comment) => case.obey(comment).await?,
+            Happening::Thread { first, by, is_resolved } => {
+                case.follow_thread(*first, by, *is_resolved).await?
+            }
+            Happening::Rerun { by } => case.rerun(by).await?,
+            Happening::Override { by, head } => case.press_override(by, head).await?,
+            Happening::Queued(commit) => case.check_queued(commit).await?,
+        }
+        let is_dealt_with = matches!(what, Happening::Changed) && !case.was_superseded;
+        if let Some(store) = self.store.as_ref().filter(|_| is_dealt_with) {
+            store.set_fingerprint(address, &fingerprint).await?;
+        }
+        Ok(())
+    }
+
+    /// Fails if `job` has passed to another worker, whose writes ours would double.
+    async fn ensure_held(&self, job: Option<&Job>) -> Result<()> {
+        if let Some((store, job)) = self.store.as_ref().zip(job) {
+            ensure!(store.renew(job, LEASE).await?, "another worker has taken this job over");
+        }
+        Ok(())
+    }
 }

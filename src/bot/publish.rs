@@ -1,142 +1,135 @@
-//! The one publisher. It posts what is new in a review, and reads back what was posted before.
+//! The one publisher. It posts what is new in a review, and keeps the summary true.
 
-use std::collections::BTreeMap;
+use anyhow::Result;
 
+use super::Case;
+use crate::budget::Budget;
+use crate::docket::{Entry, Shown};
 use crate::finding::{Finding, Location};
-use crate::forge::{ForgeError, GitHub, NewReview, Post, PullAddress};
-use crate::git::ObjectId;
-use crate::report::comment;
-use crate::report::marker::Marker;
-use crate::review::{Earlier, Review, Status};
-use crate::rules::Mistake;
+use crate::forge::{ForgeError, NewReview};
+use crate::report::marker::{Marker, visible};
+use crate::report::{comment, summary};
+use crate::review::Review;
 
 /// More inline comments than this bury the ones that matter.
 const MAX_INLINE: usize = 10;
+/// Enough of a quote to find it again, and of a description to recognise it reworded.
+const MARKED_BYTES: usize = 400;
 
-/// What we have posted on one pull request.
-#[derive(Debug, Default)]
-pub struct History {
-    posts: Vec<Post>,
-    /// The findings that are open.
-    pub findings: Vec<Earlier>,
-    /// For each of those, the index of its post and the line of its marker.
-    sources: Vec<(usize, String)>,
-    /// The head and the status of the last review.
-    last: Option<(ObjectId, Status)>,
-    /// The markers of the mistakes that have been told.
-    told: Vec<Marker>,
-}
-
-impl History {
-    /// Reads the markers in our own posts on `pull`.
-    pub async fn read(github: &GitHub, pull: &PullAddress) -> Result<Self, ForgeError> {
-        let (posts, mut history) = (github.own_posts(pull).await?, Self::default());
-        for (index, post) in posts.iter().enumerate() {
-            for (marker, line) in Marker::read_all(&post.body) {
-                match marker {
-                    Marker::Review { head, status } => history.last = Some((head, status)),
-                    Marker::Mistake(_) => history.told.push(marker),
-                    Marker::Finding(finding) => {
-                        history.findings.push(finding);
-                        history.sources.push((index, line.to_owned()));
-                    }
-                }
-            }
-        }
-        Ok(Self { posts, ..history })
-    }
-
-    /// Whether the last review that we posted leaves the right impression of `review`.
-    fn reflects(&self, review: &Review) -> bool {
-        match (&self.last, review.status) {
-            (None, _) => false,
-            (Some((_, last)), Status::Complete | Status::RulesOnly) if *last == review.status => {
-                true
-            }
-            (Some(_), Status::Complete) => false,
-            (Some((head, _)), _) => *head == review.head,
-        }
-    }
-
-    /// The posts that hold the findings which `review` shows to be gone, edited to say so.
-    fn retirements(&self, review: &Review) -> impl Iterator<Item = Post> {
-        let mut edited: BTreeMap<usize, Post> = BTreeMap::new();
-        for &gone in &review.gone {
-            let (index, line) = &self.sources[gone];
-            let post = edited.entry(*index).or_insert_with(|| self.posts[*index].clone());
-            post.body = comment::retired(&post.body, line, &self.findings[gone].title, review);
-        }
-        edited.into_values()
-    }
-}
-
-/// What publishing did.
+/// The new findings of a review, by where they went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Published {
-    /// There was nothing new to say.
-    Nothing,
-    /// One review was posted.
-    Review {
-        /// How many findings have a comment on their lines.
-        inline: usize,
-        /// How many are in its summary.
-        listed: usize,
-    },
+pub struct Published {
+    /// How many have a comment on their lines.
+    pub inline: usize,
+    /// How many are in the summary alone.
+    pub listed: usize,
 }
 
-/// Posts on `pull` whatever `review` adds to `history`, as one review.
-pub async fn publish(
-    github: &GitHub,
-    pull: &PullAddress,
-    history: &History,
-    review: &Review,
-) -> Result<Published, ForgeError> {
-    let fresh: Vec<&Finding> = review.findings.iter().filter(|finding| !finding.posted).collect();
-    let mut published = Published::Nothing;
-    let is_untold = |mistake: &&Mistake| !history.told.contains(&Marker::mistake(mistake));
-    let mistakes: Vec<&Mistake> = review.mistakes.iter().filter(is_untold).collect();
-    if !fresh.is_empty() || !mistakes.is_empty() || !history.reflects(review) {
-        published = match post(github, pull, review, &fresh, &mistakes, MAX_INLINE).await {
+impl Case<'_> {
+    /// Posts whatever `review`, which was told of [`Self::prior`] and paid from `budget`, adds.
+    pub async fn publish(&mut self, review: &Review, budget: &Budget) -> Result<Published> {
+        let fresh: Vec<&Finding> =
+            review.findings.iter().filter(|finding| finding.earlier.is_none()).collect();
+        let mut entries = self.seat(review, &fresh);
+        self.bot.ensure_held(self.job).await?;
+        match self.post_inline(review, &fresh, &entries).await {
             // One line that is not in GitHub's own diff fails them all, and it does not say which.
-            Err(ForgeError::Rejected(_)) if !fresh.is_empty() => {
-                post(github, pull, review, &fresh, &mistakes, 0).await
+            Err(ForgeError::Rejected(_)) => {
+                let inline = entries.iter_mut().filter(|entry| entry.shown == Shown::Inline);
+                inline.for_each(|entry| entry.shown = Shown::Listed);
             }
-            posted => posted,
-        }?;
-    }
-    for post in history.retirements(review) {
-        github.edit(pull, &post).await?;
-    }
-    Ok(published)
-}
+            posted => posted?,
+        }
+        let inline = entries.iter().filter(|entry| entry.shown == Shown::Inline).count();
+        let published = Published { inline, listed: entries.len() - inline };
 
-async fn post(
-    github: &GitHub,
-    pull: &PullAddress,
-    review: &Review,
-    fresh: &[&Finding],
-    mistakes: &[&Mistake],
-    room: usize,
-) -> Result<Published, ForgeError> {
-    let (mut comments, mut listed) = (Vec::new(), Vec::new());
-    for &finding in fresh {
-        if finding.in_diff && comments.len() < room {
+        self.docket.absorb(review, &self.pull.base_branch, entries);
+        self.charge(budget);
+        self.settle_threads().await?;
+        self.announce().await?;
+        Ok(published)
+    }
+
+    /// Numbers `fresh`, which come most severe first, and decides where each is said.
+    fn seat(&self, review: &Review, fresh: &[&Finding]) -> Vec<Entry> {
+        let mut room = MAX_INLINE;
+        let entry = |(finding, number): (&&Finding, u32)| {
+            let shown = match &finding.raised_by {
+                Some(login) => Shown::RaisedBy(login.clone()),
+                None if finding.in_diff && room > 0 => Shown::Inline,
+                None => Shown::Listed,
+            };
+            room -= usize::from(shown == Shown::Inline);
+            Entry::new(number, finding, &review.head, shown)
+        };
+        fresh.iter().zip(self.docket.next_number()..=u32::MAX).map(entry).collect()
+    }
+
+    async fn post_inline(
+        &self,
+        review: &Review,
+        fresh: &[&Finding],
+        entries: &[Entry],
+    ) -> Result<(), ForgeError> {
+        let inline = fresh.iter().zip(entries).filter(|(_, entry)| entry.shown == Shown::Inline);
+        let comment = |(finding, entry): (&&Finding, &Entry)| {
             // A suggestion replaces every line that its comment is on.
             let fixed = comment::applicable(finding)
                 .map(|fix| Location::new(&finding.location.path, fix.start_line..=fix.end_line));
-            comments.push((
+            let mut marked = Box::new(entry.clone());
+            marked.shorten(MARKED_BYTES);
+            (
                 fixed.unwrap_or(finding.location.clone()),
-                comment::inline(finding, review),
-            ));
-        } else {
-            listed.push(finding);
+                self.seal.stamp(&comment::inline(finding, entry.number), &Marker::Finding(marked)),
+            )
+        };
+        let comments: Vec<_> = inline.map(comment).collect();
+        if comments.is_empty() || self.is_shadow {
+            return Ok(());
         }
+        let body = self.seal.stamp(
+            &comment::preface(&review.head, entries.len()),
+            &Marker::Review(entries[0].number),
+        );
+        self.repo
+            .post_review(
+                self.pull.number,
+                &NewReview { commit: review.head.clone(), body, comments },
+            )
+            .await
     }
-    let published = Published::Review { inline: comments.len(), listed: listed.len() };
-    let new = NewReview {
-        commit: review.head.clone(),
-        body: comment::summary(review, &listed, mistakes),
-        comments,
-    };
-    github.post_review(pull, &new).await.map(|()| published)
+
+    /// Saves the docket, and writes it into the summary. A pull request that we have left alone
+    /// gets none.
+    pub(super) async fn announce(&mut self) -> Result<()> {
+        self.save().await?;
+        let has_news = self.docket.is_paused
+            || self.docket.outcome.as_ref().is_some_and(|outcome| outcome.standing.was_tried());
+        if self.is_shadow || (self.summary.is_none() && !has_news) {
+            return Ok(());
+        }
+        let text = summary::summary(&self.docket, &self.repo.url());
+        let body = self.seal.stamp(&text, &Marker::Summary(Box::new(self.docket.clone())));
+        let edited = match &self.summary {
+            // With a database, the marker alone is not worth a write.
+            Some((id, old)) if self.bot.store.is_some() && visible(old) == text => Ok(*id),
+            Some((id, _)) => self.repo.edit(*id, &body).await.map(|()| *id),
+            None => Err(ForgeError::NotFound),
+        };
+        let id = match edited {
+            Err(ForgeError::NotFound) => self.repo.comment(self.pull.number, None, &body).await?,
+            id => id?,
+        };
+        self.summary = Some((id, body));
+        Ok(())
+    }
+
+    /// Writes in `thread`, or else in the conversation, unless `marker` shows that we have.
+    pub(super) async fn say(&self, thread: Option<u64>, text: &str, marker: &Marker) -> Result<()> {
+        if !self.has_posted(marker) {
+            self.bot.ensure_held(self.job).await?;
+            self.repo.comment(self.pull.number, thread, &self.seal.stamp(text, marker)).await?;
+        }
+        Ok(())
+    }
 }

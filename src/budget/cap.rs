@@ -86,8 +86,8 @@ pub enum Refusal {
 
 /// Records spending where it survives a restart. A reservation that is never settled stays spent.
 pub trait Ledger: Send + Sync {
-    /// Reserves `usd` under every cap that the ledger keeps, and names the reservation.
-    fn reserve(&self, usd: f64) -> BoxFuture<'_, Result<i64, Refusal>>;
+    /// Reserves `usd` under every cap that the ledger keeps.
+    fn reserve(&self, usd: f64) -> BoxFuture<'_, Result<(), Refusal>>;
     /// Replaces a reservation by what was really spent.
-    fn settle(&self, reservation: i64, usd: f64) -> BoxFuture<'_, ()>;
+    fn settle(&self, reserved: f64, spent: f64) -> BoxFuture<'_, ()>;
 }

@@ -141,20 +141,13 @@ impl Budget {
             }
             settled.await;
         };
-        let mut hold = Hold {
-            budget: self,
-            order,
-            output_tokens,
-            usd,
-            entry: None,
-            outcome: Outcome::Unbilled,
-        };
+        let mut hold = Hold { budget: self, order, output_tokens, usd, outcome: Outcome::Unbilled };
         if let Some(ledger) = self.ledger.as_ref().filter(|_| usd > 0.0) {
             let entry = ledger.reserve(usd).await;
             if let Err(Refusal::Capped(cap)) = entry {
                 self.state().refused_by = Some(cap);
             }
-            hold.entry = Some(entry?);
+            entry?;
         }
         hold.outcome = Outcome::Unreported;
         Ok(hold)
@@ -206,7 +199,7 @@ pub struct Hold<'a> {
     /// The output that it pays for.
     pub output_tokens: u64,
     usd: f64,
-    entry: Option<i64>,
+
     outcome: Outcome,
 }
 
@@ -214,8 +207,8 @@ impl Hold<'_> {
     /// Charges what the call really cost, and frees the rest.
     pub async fn settle(mut self, outcome: Outcome) {
         self.outcome = outcome;
-        if let Some((ledger, entry)) = self.budget.ledger.as_ref().zip(self.entry) {
-            ledger.settle(entry, self.charge().map_or(0.0, |(_, usd)| usd)).await;
+        if let Some(ledger) = self.budget.ledger.as_ref().filter(|_| self.usd > 0.0) {
+            ledger.settle(self.usd, self.charge().map_or(0.0, |(_, usd)| usd)).await;
         }
     }
 

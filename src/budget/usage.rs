@@ -1,6 +1,7 @@
 //! What model calls have used, in sum.
 
 use std::collections::BTreeMap;
+use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -18,6 +19,10 @@ pub enum Role {
     Merge,
     /// A verdict on a finding.
     Validate,
+    /// Whether a posted finding has been fixed.
+    Resolve,
+    /// An answer to a person.
+    Answer,
     /// A sign of life, for `doctor`.
     Probe,
 }
@@ -40,6 +45,14 @@ impl Default for Sum {
     }
 }
 
+impl AddAssign for Sum {
+    fn add_assign(&mut self, other: Self) {
+        self.calls += other.calls;
+        self.tokens += other.tokens;
+        self.cost_usd = self.cost_usd.zip(other.cost_usd).map(|(sum, cost)| sum + cost);
+    }
+}
+
 /// All the calls of one piece of work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
@@ -56,9 +69,7 @@ impl Usage {
     pub(super) fn add(&mut self, role: Role, model: &str, tokens: Tokens, cost: Option<f64>) {
         let by_model = self.models.entry(model.to_owned()).or_default();
         for sum in [&mut self.total, self.roles.entry(role).or_default(), by_model] {
-            sum.calls += 1;
-            sum.tokens += tokens;
-            sum.cost_usd = sum.cost_usd.zip(cost).map(|(sum, cost)| sum + cost);
+            *sum += Sum { calls: 1, tokens, cost_usd: cost };
         }
     }
 }

@@ -6,6 +6,7 @@ mod doctor;
 mod progress;
 mod review;
 mod rules;
+mod serve;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
@@ -31,6 +32,10 @@ struct Arguments {
 enum Command {
     /// Review uncommitted work, a branch, a patch or a pull request
     Review(review::Arguments),
+    /// Run the bot, with its queue and dashboard
+    Serve(serve::Serve),
+    /// Handle one GitHub Actions event
+    Action(serve::BotArguments),
     /// List and test the rules in force
     Rules(rules::Arguments),
     /// Check the set-up, and say how to mend it
@@ -71,6 +76,8 @@ fn run(command: Command) -> Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     match command {
         Command::Review(arguments) => review::run(&runtime, arguments),
+        Command::Serve(arguments) => serve::serve(arguments),
+        Command::Action(arguments) => runtime.block_on(serve::action(arguments)),
         Command::Rules(arguments) => rules::run(arguments),
         Command::Doctor => interruptible(&runtime, doctor::run()),
         Command::Bench(command) => bench::run(command),

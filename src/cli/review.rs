@@ -10,17 +10,18 @@ use tokio::runtime::Runtime;
 
 use super::progress::Progress;
 use super::{Exit, choice, complain, interruptible, print, tell, warn};
-use crate::bot::{self, History, Published};
+use crate::bot::{self, Bot, Case, Published};
 use crate::budget::{Budget, Dollars};
 use crate::code::Codebase;
 use crate::config::{Effort, Settings};
 use crate::diff::patch::{MAX_PATCH_BYTES, Patch};
 use crate::finding::Severity;
-use crate::forge::{GitHub, PullAddress};
+use crate::forge::PullAddress;
 use crate::git::{self, Checkout, Selection};
 use crate::model::Models;
 use crate::report::{self, Format, View, count};
-use crate::review::{self, Earlier, Plan, Review, Status};
+use crate::review::{self, Plan, Prior, Review, Status};
+use crate::store::Mode;
 
 /// Prose is hard to read in longer lines.
 const MAX_WIDTH: usize = 100;
@@ -89,7 +90,7 @@ pub(super) fn run(runtime: &Runtime, arguments: Arguments) -> Result<Exit> {
     } else {
         runtime.block_on(Models::choose(&settings.models))?
     };
-    let models = models.as_ref();
+
     if models.is_none() && !arguments.rules_only {
         ensure!(
             !arguments.post && arguments.fail_on.is_none(),
@@ -101,45 +102,54 @@ pub(super) fn run(runtime: &Runtime, arguments: Arguments) -> Result<Exit> {
         tell("");
     }
     if let Some(url) = arguments.target.as_deref().filter(|target| PullAddress::is_url(target)) {
-        return interruptible(runtime, pull_request(&arguments, &settings, models, url));
+        return interruptible(runtime, async {
+            pull_request(&arguments, &Bot::stateless(settings, models)?, url).await
+        });
     }
     ensure!(!arguments.post, "--post needs a pull request's URL");
     let checkout = git::check_out(Path::new("."), arguments.selection()?)?;
     interruptible(runtime, async {
-        arguments.conclude(&arguments.review(&settings, models, checkout, &[]).await?)
+        let budget = arguments.budget(&settings);
+        arguments.conclude(
+            &arguments
+                .review(&settings, models.as_ref(), &budget, checkout, &Prior::default())
+                .await?,
+        )
     })
 }
 
-async fn pull_request(
-    arguments: &Arguments,
-    settings: &Settings,
-    models: Option<&Models>,
-    url: &str,
-) -> Result<Exit> {
+async fn pull_request(arguments: &Arguments, bot: &Bot, url: &str) -> Result<Exit> {
+    let (settings, models) = (&*bot.settings, bot.models.as_deref());
     ensure!(arguments.base.is_none(), "a pull request has its own base; leave out --base");
     let address = PullAddress::parse(url, &settings.github)?;
     ensure!(
         !arguments.post || settings.github.token.is_some(),
         "--post needs a token; set BUGJURY_GITHUB_TOKEN"
     );
-    let github = GitHub::new(&settings.github)?;
-    let checkout = bot::check_out(&github, settings, &address).await?;
+    let (repo, budget) = (bot.github.repository(&address.repo, None), arguments.budget(settings));
+    let pull = repo.pull_request(address.number).await?;
+    let checkout = bot::check_out(settings, &repo, &pull).await?;
+    bot::trim_mirrors(settings)
+        .await
+        .unwrap_or_else(|error| warn(&format!("could not trim the mirrors: {error}")));
     if !arguments.post {
-        return arguments.conclude(&arguments.review(settings, models, checkout, &[]).await?);
+        return arguments.conclude(
+            &arguments.review(settings, models, &budget, checkout, &Prior::default()).await?,
+        );
     }
 
-    let history = History::read(&github, &address).await?;
-    let review = arguments.review(settings, models, checkout, &history.findings).await?;
+    let mut case = Case::open(bot, repo, pull, Mode::On, None).await?;
+    let review = arguments.review(settings, models, &budget, checkout, &case.prior(false)).await?;
     // The review is printed first, so that it is not lost if the forge fails.
     let exit = arguments.conclude(&review)?;
-    match bot::publish(&github, &address, &history, &review).await {
-        Ok(Published::Nothing) => tell("Nothing new to post."),
-        Ok(Published::Review { inline, listed }) => {
-            tell(&format!(
-                "Posted a review with {}, and {listed} more in its summary.",
-                count(inline, "inline finding")
-            ));
+    match case.publish(&review, &budget).await {
+        Ok(Published { inline: 0, listed: 0 }) => {
+            tell("No new findings to post; the summary is up to date.")
         }
+        Ok(Published { inline, listed }) => tell(&format!(
+            "Posted {}, and {listed} more in the summary.",
+            count(inline, "inline finding")
+        )),
         Err(error) => {
             complain(&format!("could not post the review: {error}"));
             return Ok(if matches!(exit, Exit::Done) { Exit::Incomplete } else { exit });
@@ -162,12 +172,17 @@ impl Arguments {
         })
     }
 
+    fn budget(&self, settings: &Settings) -> Budget {
+        Budget::new(self.max_cost.unwrap_or(settings.max_cost))
+    }
+
     async fn review(
         &self,
         settings: &Settings,
         models: Option<&Models>,
+        budget: &Budget,
         checkout: Checkout,
-        earlier: &[Earlier],
+        prior: &Prior,
     ) -> Result<Review> {
         if let Some(dir) = &self.transcripts {
             std::fs::create_dir_all(dir)
@@ -180,7 +195,7 @@ impl Arguments {
         );
         let plan = Plan {
             models,
-            budget: &Budget::new(self.max_cost.unwrap_or(settings.max_cost)),
+            budget,
             organisation: &settings.rules,
             is_strict: !self.target.as_deref().is_some_and(PullAddress::is_url),
             effort: self.effort,
@@ -189,7 +204,7 @@ impl Arguments {
             seed: self.seed,
             listener: &|event| progress.hear(event),
         };
-        review::review(Codebase::new(checkout, settings.redactor()), &plan, earlier).await
+        review::review(Codebase::new(checkout, settings.redactor()), &plan, prior).await
     }
 
     /// Prints `review`, and decides the exit status.

@@ -96,6 +96,17 @@ impl Codebase {
         }
     }
 
+    /// The text of the file at `path` in another `commit`, if that can be had.
+    pub fn read_at(&self, commit: &ObjectId, path: &str) -> Option<Arc<Text>> {
+        let scratch = &self.checkout.scratch;
+        let tree = scratch.hydrate(&[commit]).and_then(|()| scratch.tree(commit)).ok()?;
+        let entry = tree.get(path).filter(|entry| entry.kind.is_file())?;
+        match self.load(&[(path, &entry.id)]).ok()?.remove(0) {
+            Blob::Text(text) => Some(text),
+            Blob::Binary | Blob::TooLarge => None,
+        }
+    }
+
     /// The content of each of `files`, reading in one batch those not read before.
     pub fn load(&self, files: &[(&str, &ObjectId)]) -> Result<Vec<Blob>> {
         let unread = files.iter().filter(|(_, id)| !locked(&self.blobs).contains_key(id));

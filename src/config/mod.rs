@@ -1,22 +1,26 @@
 //! The operator's settings, resolved once from the environment and their file. Nothing in a
 //! repository can name an endpoint, a key or a sum of money.
 
+mod bot;
 mod endpoint;
 mod forge;
 mod provider;
 mod roster;
 mod rules;
+mod server;
 mod variables;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+pub use bot::{BotSettings, Repositories};
 pub use endpoint::Endpoint;
 pub use forge::GitHubSettings;
 pub use provider::Provider;
 pub use roster::{ModelChoice, Roster};
 pub use rules::RuleFile;
+pub use server::ServerSettings;
 use strum::{Display, EnumString, VariantNames};
 use url::Url;
 use variables::Variables;
@@ -48,6 +52,12 @@ pub struct Settings {
     pub github: GitHubSettings,
     /// The rules for every repository.
     pub rules: Arc<[RuleFile]>,
+    /// What the bot does.
+    pub bot: BotSettings,
+    /// How the server runs.
+    pub server: ServerSettings,
+    /// The most that the mirrors may take on disk.
+    pub mirror_bytes: u64,
     data_dir: Option<PathBuf>,
 }
 
@@ -61,11 +71,16 @@ impl Settings {
             max_cost: variables.parsed("BUGJURY_MAX_COST")?.unwrap_or(Dollars(5.0)),
             github: GitHubSettings::from_variables(&variables)?,
             rules: rules::from_variables(&variables)?.into(),
+            bot: BotSettings::from_variables(&variables)?,
+            server: ServerSettings::from_variables(&variables)?,
+            mirror_bytes: u64::from(
+                variables.parsed::<u32>("BUGJURY_MIRROR_MB")?.unwrap_or(10_000),
+            ) << 20,
             data_dir: variables.text("BUGJURY_DATA_DIR").map(PathBuf::from).or_else(default_dir),
         })
     }
 
-    /// Where mirrors are kept.
+    /// Where mirrors and the database are kept.
     pub fn data_dir(&self) -> Result<PathBuf> {
         let dir =
             self.data_dir.as_ref().context("there is no home folder; set BUGJURY_DATA_DIR")?;
@@ -75,7 +90,13 @@ impl Settings {
     /// A redactor that knows the operator's own keys.
     pub fn redactor(&self) -> Redactor {
         let keys = self.models.endpoints().into_iter().filter_map(|endpoint| endpoint.key.clone());
-        Redactor::new(keys.chain(self.github.token.clone()))
+        let own = [
+            &self.github.token,
+            &self.bot.signing_key,
+            &self.server.webhook_secret,
+            &self.server.admin_token,
+        ];
+        Redactor::new(keys.chain(own.into_iter().flatten().cloned()))
     }
 }
 

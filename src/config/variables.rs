@@ -17,21 +17,38 @@ use crate::diff::{Text, decode};
 
 /// Every variable of our own, less its prefix.
 const NAMES: &[&str] = &[
+    "ADMIN_TOKEN",
+    "BLOCK_ON",
     "CHEAP_MODEL",
     "CONCURRENCY",
+    "DATABASE_URL",
     "DATA_DIR",
     "FALLBACK_MODELS",
     "GITHUB_API_URL",
+    "GITHUB_APP_ID",
+    "GITHUB_APP_KEY",
     "GITHUB_TOKEN",
     "JURY_MODELS",
     "MAX_COST",
+    "MAX_COST_PER_DAY",
+    "MAX_COST_PER_PULL",
     "MAX_OUTPUT",
+    "MIRROR_MB",
     "MODEL",
+    "POLL_SECONDS",
     "PRICE",
+    "PUBLIC_URL",
+    "REPOSITORIES",
+    "RETRY_SECONDS",
     "RULES",
+    "SHADOW",
+    "SIGNING_KEY",
     "TIMEOUT",
     "VALIDATOR_MODEL",
+    "WEBHOOK_SECRET",
     "WINDOW",
+    "WORKERS",
+    "WRITE_INTERVAL_MS",
 ];
 
 /// What a table such as `[models."openai/NAME"]` may set for one model.
@@ -81,12 +98,23 @@ impl Variables {
         self.text(name).map(parse).transpose()
     }
 
+    /// One of the names of `T`.
+    pub fn choice<T: FromStr + strum::VariantNames>(&self, name: &str) -> Result<Option<T>> {
+        let wrong = |_| anyhow!("{name} is not valid: write one of {}", T::VARIANTS.join(", "));
+        self.text(name).map(|value| value.parse().map_err(wrong)).transpose()
+    }
+
     pub fn url(&self, name: &str) -> Result<Option<Url>> {
         let Some(text) = self.text(name) else { return Ok(None) };
         let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         url.map(Some).with_context(|| {
             format!("{name} is not valid: write a URL that starts with https:// or http://")
         })
+    }
+
+    /// A secret of the operator's own choosing, which may hold any character.
+    pub fn passphrase(&self, name: &str) -> Option<SecretString> {
+        self.text(name).map(Into::into)
     }
 
     pub fn secret(&self, name: &str) -> Result<Option<SecretString>> {

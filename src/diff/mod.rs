@@ -216,3 +216,8 @@ impl Diff {
         Some(&self.files[index])
     }
 }
+
+/// A change is past one of our limits, so trying again is of no use.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Oversized(pub String);

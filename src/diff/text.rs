@@ -32,6 +32,13 @@ pub struct Text {
 }
 
 impl Text {
+    /// The lines within `margin` of `line`, numbered, as a model reads them.
+    pub fn around(&self, line: u32, margin: u32) -> String {
+        const MAX_LINE_BYTES: usize = 500;
+        let lines = self.numbered(line.saturating_sub(margin)..=line.saturating_add(margin));
+        lines.map(|(number, line)| format!("{number}\t{}\n", clip(line, MAX_LINE_BYTES))).collect()
+    }
+
     /// Indexes `text`.
     pub fn new(text: String) -> Self {
         let breaks = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);

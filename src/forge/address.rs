@@ -1,19 +1,65 @@
-//! Reads the URL of a pull request.
+//! The names of repositories and pull requests.
+
+use std::fmt;
 
 use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::config::{GitHubSettings, is_loopback};
 
-/// Names one pull request on the configured forge. Its parts are safe in a URL and in a path.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A repository's `owner/name`, which is safe in a URL and in a path.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct RepoName(String);
+
+impl RepoName {
+    /// `owner/name`, in lower case, since the forge ignores case.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The owner and the name.
+    pub fn parts(&self) -> (&str, &str) {
+        self.0.split_once('/').expect("it was checked")
+    }
+}
+
+impl TryFrom<String> for RepoName {
+    type Error = anyhow::Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        let is_name = |name: &str| {
+            !name.trim_matches('.').is_empty()
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        };
+        ensure!(
+            text.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name)),
+            "write a repository as OWNER/NAME"
+        );
+        Ok(Self(text.to_lowercase()))
+    }
+}
+
+impl fmt::Display for RepoName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// Names one pull request on the configured forge.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PullAddress {
-    /// The user or organisation.
-    pub owner: String,
-    /// The repository.
-    pub repo: String,
-    /// The pull request's number.
+    /// Its repository.
+    pub repo: RepoName,
+    /// Its number.
     pub number: u64,
+}
+
+impl fmt::Display for PullAddress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}#{}", self.repo, self.number)
+    }
 }
 
 impl PullAddress {
@@ -28,18 +74,12 @@ impl PullAddress {
         let url = Url::parse(text)
             .or_else(|_| Url::parse(&format!("https://{text}")))
             .context(example)?;
-        let is_name = |name: &&str| {
-            !name.trim_matches('.').is_empty()
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-        };
         let address = match url.path_segments().into_iter().flatten().collect::<Vec<_>>()[..] {
-            [owner, repo, "pull" | "pulls", number, ..] if [owner, repo].iter().all(is_name) => {
-                number.parse().ok().map(|number| Self {
-                    owner: owner.into(),
-                    repo: repo.into(),
-                    number,
-                })
-            }
+            [owner, name, "pull" | "pulls", number, ..] => format!("{owner}/{name}")
+                .try_into()
+                .ok()
+                .zip(number.parse().ok())
+                .map(|(repo, number)| Self { repo, number }),
             _ => None,
         };
         let address = address.context(example)?;
@@ -67,7 +107,13 @@ mod tests {
     use super::*;
 
     fn number(url: &str, api_url: &str) -> Option<u64> {
-        let settings = GitHubSettings { api_url: api_url.parse().unwrap(), token: None };
+        let settings = GitHubSettings {
+            api_url: api_url.parse().unwrap(),
+            token: None,
+            is_token_ours: false,
+            app: None,
+            write_interval: Default::default(),
+        };
         PullAddress::parse(url, &settings).ok().map(|address| address.number)
     }
 

@@ -1,21 +1,37 @@
-//! Talks to the forge. Its answers become the plain types here at once.
+//! Talks to the forge. Its answers and its events become the plain types here at once.
 
 mod address;
-mod github;
-mod http;
+mod error;
+mod event;
+pub mod github;
 
-pub use address::PullAddress;
-pub use github::GitHub;
-pub use http::ForgeError;
+pub use address::{PullAddress, RepoName};
+pub use error::ForgeError;
+pub use event::{Event, Happening};
+pub use github::{GitHub, Repository};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use crate::finding::Location;
 use crate::git::ObjectId;
 
-/// A pull request, as far as a review needs it.
+/// A pull request as it stands.
 #[derive(Clone, Debug)]
 pub struct PullRequest {
-    /// Its title and description.
-    pub intent: String,
+    /// Its number.
+    pub number: u64,
+    /// Its title.
+    pub title: String,
+    /// Its description.
+    pub body: String,
+    /// Who opened it.
+    pub author: String,
+    /// Whether it is open.
+    pub state: PullState,
+    /// Whether it is a draft.
+    pub is_draft: bool,
+    /// The names of its labels.
+    pub labels: Vec<String>,
     /// Its newest commit.
     pub head: ObjectId,
     /// The branch that it is to be merged into.
@@ -24,24 +40,73 @@ pub struct PullRequest {
     pub default_branch: String,
     /// Where git fetches the repository.
     pub clone_url: String,
+    /// The repository's id, which outlasts its name.
+    pub repository_id: Option<u64>,
+    /// Whether the forge says that it has no comments on lines.
+    pub lacks_inline_comments: bool,
+    /// When it was opened.
+    pub created_at: Timestamp,
+    /// When anything last happened on it.
+    pub updated_at: Timestamp,
 }
 
-/// Where on a pull request some text of ours stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum PostId {
+impl PullRequest {
+    /// Differs whenever something has changed that can call for a review.
+    pub fn fingerprint(&self) -> String {
+        format!(
+            "{} {} {:?} {} {:?}",
+            self.head, self.base_branch, self.state, self.is_draft, self.labels
+        )
+    }
+}
+
+/// How far a pull request has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum PullState {
+    Open,
+    Closed,
+    Merged,
+}
+
+/// Where on a pull request some text stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CommentId {
+    /// In the conversation.
+    Conversation(u64),
+    /// On some lines.
+    Inline(u64),
     /// The body of a review.
     Review(u64),
-    /// An inline comment.
-    Comment(u64),
 }
 
-/// Something that we posted.
-#[derive(Clone, Debug)]
-pub struct Post {
+/// Something that was written on a pull request.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Comment {
     /// Where it stands.
-    pub id: PostId,
+    pub id: CommentId,
+    /// Its author's login.
+    pub author: String,
+    /// Whether that is a bot.
+    pub is_by_bot: bool,
     /// Its Markdown.
     pub body: String,
+    /// The lines that it is on, if any.
+    pub location: Option<Location>,
+    /// The first comment of its thread, if it is on lines.
+    pub thread: Option<u64>,
+}
+
+/// A thread of inline comments.
+#[derive(Clone, Debug)]
+pub struct Thread {
+    /// What names it when it is resolved.
+    pub node: String,
+    /// Its first comment.
+    pub first: u64,
+    /// Who resolved it, if it is resolved.
+    pub resolved_by: Option<String>,
 }
 
 /// A review to post.
@@ -49,8 +114,34 @@ pub struct Post {
 pub struct NewReview {
     /// The commit that it is about.
     pub commit: ObjectId,
-    /// Its summary.
+    /// What stands above its comments.
     pub body: String,
     /// Its inline comments, each on lines within one hunk.
     pub comments: Vec<(Location, String)>,
+}
+
+/// What our check on a commit says.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Check {
+    /// Its colour.
+    pub state: CheckState,
+    /// One line.
+    pub title: String,
+    /// Markdown.
+    pub summary: String,
+}
+
+/// The colour of a check.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CheckState {
+    /// A review is under way.
+    Running,
+    /// Nothing is wrong.
+    Passed,
+    /// Something is wrong, or was not looked at, but it blocks no merge.
+    Neutral,
+    /// It blocks a merge.
+    Failed,
+    /// A newer commit made it moot.
+    Cancelled,
 }

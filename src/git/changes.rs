@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::command::fields;
 use super::{Entry, EntryKind, ObjectId, Scratch};
-use crate::diff::FileStatus;
+use crate::diff::{FileStatus, Oversized};
 
 /// The most files in one change; GitHub lists no more either.
 pub const MAX_FILES: usize = 3_000;
@@ -87,7 +87,9 @@ impl Scratch {
                 let limit = MAX_DIFF_BYTES >> 20;
                 ensure!(
                     size < MAX_DIFF_BYTES,
-                    "the diff is over the limit of {limit} MiB; review it in parts"
+                    Oversized(format!(
+                        "the diff is over the limit of {limit} MiB; review it in parts"
+                    ))
                 );
                 Ok(bytes)
             })?;
@@ -112,7 +114,9 @@ impl Scratch {
 pub(super) fn ensure_few(count: usize) -> Result<()> {
     ensure!(
         count <= MAX_FILES,
-        "the change touches {count} files or more, over the limit of 3,000; review it in parts with --base and --head"
+        Oversized(format!(
+            "the change touches {count} files or more, over the limit of 3,000; review it in parts with --base and --head"
+        ))
     );
     Ok(())
 }

@@ -253,7 +253,15 @@ fn checkout(
     label: String,
     intent: String,
 ) -> Checkout {
-    Checkout { scratch, trusted: base.clone(), base, head, label, intent, notes: Vec::new() }
+    Checkout {
+        scratch: scratch.into(),
+        trusted: base.clone(),
+        base,
+        head,
+        label,
+        intent,
+        notes: Vec::new(),
+    }
 }
 
 /// A revision as people would write it.

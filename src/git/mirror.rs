@@ -1,7 +1,7 @@
 //! Our blobless copy of a forge's repository: all of its history, and only the files that reviews
 //! have needed.
 
-use std::fs::{DirBuilder, File};
+use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -12,7 +12,7 @@ use url::Url;
 
 use super::command::Git;
 use super::scratch::Lender;
-use super::{Checkout, ObjectId, Scratch, messages};
+use super::{Checkout, ObjectId, Scratch, cache, messages};
 
 /// A repository on a forge.
 pub struct Remote {
@@ -39,8 +39,7 @@ pub struct PullRefs<'a> {
 /// Brings the mirror at `dir` up to date with a pull request, and prepares its change.
 pub fn check_out_pull(dir: &Path, remote: &Remote, pull: &PullRefs<'_>) -> Result<Checkout> {
     let git = authenticated(Git::own(dir), remote);
-    // Two fetches into one repository would fight over its refs.
-    let lock = create(dir)
+    let (pin, lock) = enter(dir)
         .with_context(|| format!("could not use {}; set BUGJURY_DATA_DIR", dir.display()))?;
     if !dir.join("HEAD").exists() {
         git.run(&["init", "--quiet", "--bare", "--template="])?;
@@ -76,9 +75,10 @@ pub fn check_out_pull(dir: &Path, remote: &Remote, pull: &PullRefs<'_>) -> Resul
 
     let intent = messages(&git, Some(&base), pull.head)?;
     let lender = Lender { git, objects: dir.join("objects"), format: "sha1".into() };
-    let (scratch, head, label) =
-        (Scratch::new(Some(lender))?, pull.head.clone(), format!("pull request {number}"));
-    Ok(Checkout { scratch, base, head, trusted, label, intent, notes: Vec::new() })
+    let mut scratch = Scratch::new(Some(lender))?;
+    scratch.pin = Some(pin);
+    let (head, label) = (pull.head.clone(), format!("pull request {number}"));
+    Ok(Checkout { scratch: scratch.into(), base, head, trusted, label, intent, notes: Vec::new() })
 }
 
 /// Where `head` left the branch. Once it is merged, the branch is taken as it was just before.
@@ -94,15 +94,12 @@ fn merge_base(git: &Git, branch: &str, head: &ObjectId) -> Result<ObjectId> {
     since.lines().next_back().map_or(Ok(base), |merge| base_with(&format!("{merge}^")))
 }
 
-/// Creates the mirror's folder, for its owner's eyes only, and locks it.
-fn create(dir: &Path) -> std::io::Result<File> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(dir)?;
+/// Pins the mirror, and takes the lock without which two fetches would fight over its refs.
+fn enter(dir: &Path) -> std::io::Result<(File, File)> {
+    let pin = cache::pin(dir)?;
     let lock = File::create(dir.join("bugjury.lock"))?;
     lock.lock()?;
-    Ok(lock)
+    Ok((pin, lock))
 }
 
 fn authenticated(git: Git, remote: &Remote) -> Git {

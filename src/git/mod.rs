@@ -5,8 +5,10 @@
 //! setting, hook, filter or attribute applies.
 
 mod apply;
+mod cache;
 mod changes;
 mod command;
+mod increment;
 mod local;
 mod mirror;
 mod objects;
@@ -16,9 +18,11 @@ mod tree;
 mod worktree;
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use cache::trim_mirrors;
 pub use changes::{ChangedFile, Delta, MAX_FILES};
 pub use local::{Selection, check_out};
 pub use mirror::{PullRefs, Remote, check_out_pull};
@@ -64,9 +68,10 @@ impl fmt::Display for ObjectId {
 }
 
 /// One change, ready to review. Each id names a commit or a tree.
+#[derive(Clone)]
 pub struct Checkout {
     /// Where its objects are read.
-    pub scratch: Scratch,
+    pub scratch: Arc<Scratch>,
     /// The code before the change: the merge base.
     pub base: ObjectId,
     /// The code after the change.

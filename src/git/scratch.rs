@@ -2,6 +2,7 @@
 //! its own, which go when the review ends.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -12,7 +13,7 @@ use tempfile::TempDir;
 
 use super::command::{Git, fields};
 use super::objects::Objects;
-use super::{MAX_FILE_BYTES, ObjectId, Tree};
+use super::{Entry, MAX_FILE_BYTES, ObjectId, Tree};
 
 /// A repository that lends its objects.
 pub(super) struct Lender {
@@ -52,6 +53,8 @@ pub struct Scratch {
     /// The lender, if it is a partial clone. Locked, so that no blob is fetched twice.
     partial: Option<Mutex<Lender>>,
     trees: Mutex<HashMap<ObjectId, Arc<Tree>>>,
+    /// A lock that keeps the lender from being evicted, if it is a mirror.
+    pub(super) pin: Option<File>,
 }
 
 impl Scratch {
@@ -64,7 +67,7 @@ impl Scratch {
         let git =
             Git::own(dir.path()).with_config("core.bigFileThreshold", &MAX_FILE_BYTES.to_string());
         let partial = lender.filter(Lender::is_partial).map(Mutex::new);
-        Ok(Self { dir, git, partial, trees: Mutex::default() })
+        Ok(Self { dir, git, partial, trees: Mutex::default(), pin: None })
     }
 
     pub(super) fn path(&self) -> &Path {
@@ -74,6 +77,29 @@ impl Scratch {
     /// The tree that holds nothing.
     pub(super) fn empty_tree(&self) -> Result<ObjectId> {
         ObjectId::parse(&self.git.run(&["mktree"])?)
+    }
+
+    /// Stores `bytes` as a blob.
+    pub fn write_blob(&self, bytes: &[u8]) -> Result<ObjectId> {
+        ObjectId::parse(&self.git.feed(&["hash-object", "-w", "--stdin"], bytes)?)
+    }
+
+    /// The tree of `start`, with each path of `edits` replaced or removed.
+    pub fn write_tree(
+        &self,
+        start: &ObjectId,
+        edits: &[(&str, Option<Entry>)],
+    ) -> Result<ObjectId> {
+        let index = tempfile::tempdir_in(self.path())?;
+        let git = self.git.clone().with_env("GIT_INDEX_FILE", index.path().join("index"));
+        let record = |(path, entry): &(&str, Option<Entry>)| match entry {
+            Some(Entry { kind, id }) => format!("{} {id}\t{path}\0", kind.mode()),
+            None => format!("0 {start}\t{path}\0"),
+        };
+        git.run(&["read-tree", start.as_str()])?;
+        let records: String = edits.iter().map(record).collect();
+        git.feed(&["update-index", "--replace", "-z", "--index-info"], records.as_bytes())?;
+        ObjectId::parse(&git.run(&["write-tree", "--missing-ok"])?)
     }
 
     /// Fetches the trees of `commits`, if they come from a clone made without trees.

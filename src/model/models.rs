@@ -78,9 +78,9 @@ impl Models {
         let Roster { main, jury, validator, cheap, fallbacks } = &self.roster;
         let own = match role {
             Role::Find => jury.get(seat % jury.len().max(1)),
-            Role::Validate => validator.as_ref(),
+            Role::Validate | Role::Resolve => validator.as_ref(),
             Role::Merge => cheap.as_ref(),
-            Role::Probe => None,
+            Role::Answer | Role::Probe => None,
         };
         distinct([own.unwrap_or(main)].into_iter().chain(fallbacks))
     }

@@ -113,6 +113,39 @@ pub(super) fn is_quiet(code: &str) -> bool {
     !code.contains("<!-- bugjury") && code.lines().all(|line| is_plain(line) && !is_command(line))
 }
 
+/// `text` on one line, for a fenced block. Bots read mentions and markers from the raw text of a
+/// comment, fenced or not.
+pub(super) fn muted(text: &str) -> String {
+    plain(text).replace('@', &format!("@{BREAK}")).replace("<!--", &format!("<!{BREAK}--"))
+}
+
+/// A model's Markdown, in which only paragraphs, list items and code have any effect.
+pub(super) fn essay(text: &str) -> String {
+    let (mut blocks, mut lines) = (Vec::new(), text.lines());
+    while let Some(line) = lines.next() {
+        let line = line.trim().replace("**", "");
+        if line.starts_with("```") {
+            let code = lines
+                .by_ref()
+                .take_while(|line| !line.trim_start().starts_with("```"))
+                .collect::<Vec<_>>()
+                .join("\n");
+            let marked = || {
+                code.lines()
+                    .map(|line| format!("{BREAK}{}", muted(line)))
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            };
+            blocks.push(block("", &if is_quiet(&code) { code.clone() } else { marked() }));
+        } else if let Some(item) = line.strip_prefix("- ").or(line.strip_prefix("* ")) {
+            blocks.push(format!("- {}", prose(item)));
+        } else if !line.is_empty() {
+            blocks.push(prose(line.trim_start_matches(['#', ' '])));
+        }
+    }
+    blocks.join("\n\n")
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -5,8 +5,10 @@ pub mod comment;
 mod inert;
 pub mod marker;
 mod phrases;
+pub mod replies;
 pub mod rules;
 mod sarif;
+pub mod summary;
 mod terminal;
 
 use strum::{Display, EnumString, VariantNames};

@@ -60,7 +60,7 @@ pub(super) fn headline(review: &Review) -> String {
 pub(super) fn standing(finding: &Finding) -> String {
     let votes = (finding.votes > 0)
         .then(|| format!("{} of {}", finding.votes, count(finding.passes, "vote")));
-    let posted = finding.posted.then(|| "already posted".to_owned());
+    let posted = finding.earlier.is_some().then(|| "already posted".to_owned());
     let rule = finding
         .rule
         .as_ref()
@@ -124,9 +124,4 @@ pub(super) fn why_skipped(reason: SkipReason) -> &'static str {
 
 pub(super) fn why_dropped(reason: DropReason) -> String {
     reason.to_string().replace('-', " ")
-}
-
-/// Whether a candidate that was dropped for `reason` may yet be a bug, and so is always listed.
-pub(super) fn is_doubtful(reason: DropReason) -> bool {
-    matches!(reason, DropReason::Minor | DropReason::Undecided | DropReason::Unjudged)
 }

@@ -4,9 +4,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::View;
 use super::inert::plain;
-use super::phrases::{
-    bill, count, headline, is_doubtful, standing, under_rule, why_dropped, why_skipped,
-};
+use super::phrases::{bill, count, headline, standing, under_rule, why_dropped, why_skipped};
 use crate::diff::{Line, LineKind, Side};
 use crate::finding::{Dropped, Finding, Fix, Severity};
 use crate::review::{Review, Status};
@@ -27,7 +25,7 @@ pub(super) fn render(review: &Review, view: View) -> String {
     blocks.extend(review.findings.iter().map(|found| finding(found, view)));
 
     let (shown, hidden): (Vec<_>, Vec<_>) =
-        review.dropped.iter().partition(|dropped| view.explain || is_doubtful(dropped.reason));
+        review.dropped.iter().partition(|dropped| view.explain || dropped.reason.is_doubtful());
     if !shown.is_empty() {
         let title = if view.explain { "Dropped" } else { "Minor or unconfirmed" };
         blocks.push(format!(

@@ -26,7 +26,7 @@ pub(super) struct Quote {
 pub(super) struct Anchor {
     pub location: Location,
     quote: String,
-    in_diff: bool,
+    pub in_diff: bool,
     affects: Option<Location>,
     fix: Option<Fix>,
     excerpt: Vec<Line>,
@@ -42,7 +42,7 @@ impl Anchor {
         category: Category,
     ) -> Finding {
         let Self { location, quote, in_diff, affects, fix, excerpt } = self;
-        let (confidence, votes, passes, posted) = (1.0, 0, 0, false);
+        let (confidence, votes, passes) = (1.0, 0, 0);
         Finding {
             location,
             title,
@@ -57,7 +57,8 @@ impl Anchor {
             affects,
             rule: None,
             fix,
-            posted,
+            earlier: None,
+            raised_by: None,
             excerpt,
         }
     }

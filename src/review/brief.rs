@@ -4,6 +4,7 @@
 use std::fmt::Write;
 
 use super::Review;
+pub(super) use crate::agent::quoted;
 use crate::code::Codebase;
 use crate::diff::{clip, one_line};
 use crate::finding::Category;
@@ -60,9 +61,4 @@ pub(super) fn rules(book: &Rulebook, paths: &[&str]) -> (String, Vec<String>) {
         }
     }
     (if text.is_empty() { text } else { format!("# The team's rules\n\n{text}") }, left_out)
-}
-
-/// `text` with each line marked as a quotation.
-pub(super) fn quoted(text: &str) -> String {
-    text.lines().flat_map(|line| ["> ", line, "\n"]).collect()
 }

@@ -4,62 +4,32 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::anchor::{self, Anchor, Quote};
 use super::bucket::{Bar, Report, buckets};
-use super::{Review, Status};
+use super::{Known, Prior, Review};
 use crate::agent::Workspace;
-use crate::finding::{Category, Citation, DropReason, Finding, Location, Severity};
-use crate::git::ObjectId;
+use crate::finding::{DropReason, Finding};
+use crate::resolve::Earlier;
 
-/// A finding that an earlier review posted, and that is still open.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Earlier {
-    /// The commit that it was found in.
-    pub head: ObjectId,
-    /// Where it stood then.
-    #[serde(flatten)]
-    pub location: Location,
-    /// The code that it was about.
-    pub quote: String,
-    /// Its title.
-    pub title: String,
-    /// Its description.
-    pub description: String,
-    /// Its severity.
-    pub severity: Severity,
-    /// Its category.
-    pub category: Category,
-    /// The rule that it was made under.
-    pub rule: Option<Citation>,
-}
-
-/// A finding that needs a verdict.
-pub(super) struct Pending {
-    pub finding: Finding,
-    /// Its index among the earlier findings, if the question is whether a push has fixed it.
-    pub earlier: Option<usize>,
-}
-
-/// What is left for the validator. Findings that are known to be open go straight into `review`.
+/// The findings that are new, and the open ones that nobody met again. Those that were met again
+/// go straight into `review`.
 pub(super) async fn dedupe(
     workspace: &Arc<Workspace>,
     findings: Vec<Finding>,
-    earlier: &[Earlier],
+    prior: &Prior,
     review: &mut Review,
-) -> Vec<Pending> {
+) -> (Vec<Finding>, Vec<Relocated>) {
     let mut by_path: BTreeMap<String, (Vec<Finding>, Vec<Relocated>)> = BTreeMap::new();
     for finding in findings {
         by_path.entry(finding.location.path.clone()).or_default().0.push(finding);
     }
-    for (index, earlier) in earlier.iter().enumerate() {
-        let relocated = relocate(workspace, index, earlier).await;
+    for (index, known) in prior.findings.iter().enumerate() {
+        let relocated = relocate(workspace, index, &known.finding).await;
         by_path.entry(relocated.finding.location.path.clone()).or_default().1.push(relocated);
     }
 
-    let mut pending = Vec::new();
-    for (findings, mut known) in by_path.into_values() {
+    let (mut fresh, mut unmet) = (Vec::new(), Vec::new());
+    for (findings, known) in by_path.into_values() {
         let findings = distinct(findings, review);
         let old = known.iter().map(|known| Report::of(0, &known.finding));
         let reports: Vec<_> =
@@ -85,58 +55,68 @@ pub(super) async fn dedupe(
             *old = known.iter().position(is_same).or(*old);
         }
         for (finding, old) in findings.into_iter().zip(&matches) {
-            match old {
-                Some(old) => review.findings.push(Finding {
-                    posted: true,
-                    severity: known[*old].finding.severity,
-                    ..finding
-                }),
-                None => pending.push(Pending { finding, earlier: None }),
+            let Some(index) = old.map(|old| known[old].index) else {
+                fresh.push(finding);
+                continue;
+            };
+            let Known { finding: posted, is_dismissed, is_vouched } = &prior.findings[index];
+            let severity =
+                if *is_vouched { posted.severity } else { posted.severity.max(finding.severity) };
+            match is_dismissed {
+                true => review
+                    .dropped
+                    .push(finding.dropped(DropReason::Dismissed, "A maintainer has dismissed it.")),
+                false => {
+                    review.findings.push(Finding { earlier: Some(index), severity, ..finding })
+                }
             }
         }
         let unmatched =
-            known.drain(..).enumerate().filter(|(old, _)| !matches.contains(&Some(*old)));
-        for (_, Relocated { index, finding, is_there }) in unmatched {
-            match (earlier[index].head == review.head, is_there) {
-                (true, _) => review.findings.push(finding),
-                // A rule finds its own again for as long as they are there.
-                _ if finding.is_mechanical() => review.gone.push(index),
-                _ if review.status == Status::RulesOnly => review.findings.push(finding),
-                (false, true) => pending.push(Pending { finding, earlier: Some(index) }),
-                (false, false) => review.gone.push(index),
-            }
-        }
+            known.into_iter().enumerate().filter(|(old, _)| !matches.contains(&Some(*old)));
+        unmet.extend(
+            unmatched
+                .map(|(_, known)| known)
+                .filter(|known| !prior.findings[known.index].is_dismissed),
+        );
     }
-    pending
+    (fresh, unmet)
 }
 
 /// An earlier finding, moved to where its code now stands.
-struct Relocated {
-    index: usize,
-    finding: Finding,
+pub(super) struct Relocated {
+    pub index: usize,
+    pub finding: Finding,
     /// Whether its code is still there.
-    is_there: bool,
+    pub is_there: bool,
 }
 
 async fn relocate(workspace: &Arc<Workspace>, index: usize, earlier: &Earlier) -> Relocated {
     let Earlier { location, quote, title, description, severity, category, rule, .. } =
         earlier.clone();
     let quote = Quote { path: location.path, line: Some(location.start_line), code: quote };
-    let (anchor, is_there) = workspace
-        .blocking(move |workspace| match anchor::exactly(workspace, &quote, None) {
+    let find = move |workspace: &Workspace| {
+        // Its file may have been renamed since.
+        let is_gone = workspace.diff.file(&quote.path).is_none();
+        let others = workspace.diff.files().iter().filter(|_| is_gone).map(|file| &file.path);
+        let at = |path: &String| {
+            anchor::exactly(
+                workspace,
+                &Quote { path: path.clone(), line: quote.line, code: quote.code.clone() },
+                None,
+            )
+        };
+        match at(&quote.path).or_else(|| others.filter_map(at).find(|anchor| anchor.in_diff)) {
             Some(anchor) => (anchor, true),
             None => (Anchor::unverified(workspace, &quote), false),
-        })
-        .await;
-    Relocated {
-        index,
-        finding: Finding {
-            posted: true,
-            rule,
-            ..anchor.finding(title, description, severity, category)
-        },
-        is_there,
-    }
+        }
+    };
+    let (anchor, is_there) = workspace.blocking(find).await;
+    let finding = Finding {
+        earlier: Some(index),
+        rule,
+        ..anchor.finding(title, description, severity, category)
+    };
+    Relocated { index, finding, is_there }
 }
 
 /// `findings` of one file, less those that say what a better one says of the same lines. The

@@ -14,7 +14,8 @@ use super::shuffle::Shuffles;
 use super::{brief, bucket, cite, filter, vote};
 use crate::agent::{AgentError, Answer, Crew, lenient};
 use crate::budget::Role;
-use crate::finding::{Category, DropReason, Dropped, Finding, Severity};
+use crate::diff::Side;
+use crate::finding::{Category, DropReason, Dropped, Finding, Location, Severity};
 use crate::model::Prefix;
 use crate::rules::Rulebook;
 
@@ -24,6 +25,7 @@ const MAX_REPLACEMENTS: usize = 2;
 /// A list longer than this is a model in a loop.
 const MAX_FINDINGS_A_PASS: usize = 200;
 
+const MAX_SYNOPSIS_BYTES: usize = 500;
 pub(super) const MAX_TITLE_BYTES: usize = 200;
 pub(super) const MAX_DESCRIPTION_BYTES: usize = 1_500;
 
@@ -32,6 +34,8 @@ pub(super) const MAX_DESCRIPTION_BYTES: usize = 1_500;
 struct Report {
     #[serde(deserialize_with = "lenient")]
     findings: Vec<Reported>,
+    /// What the diff does, in at most three short lines.
+    summary: Option<String>,
 }
 
 // A missing line or confidence is forgiven, but the model is not told so.
@@ -115,6 +119,8 @@ pub(super) struct Panel<'a> {
     pub rejected: Vec<Dropped>,
     /// What the passes could not be given.
     pub notes: Vec<String>,
+    /// What the bundle does, by the first pass that said.
+    pub synopsis: Option<String>,
     /// How many passes gave an answer.
     pub finished: usize,
     /// Why a seat stayed empty, if one did.
@@ -129,7 +135,8 @@ pub(super) async fn find<'a>(
     let mut shuffles = Shuffles::new(bundle, session.plan.seed);
     let (shared, notes) = briefing(session, bundle).await;
     let (candidates, rejected) = Default::default();
-    let mut panel = Panel { bundle, candidates, rejected, notes, finished: 0, failure: None };
+    let mut panel =
+        Panel { bundle, candidates, rejected, notes, synopsis: None, finished: 0, failure: None };
     let is_wanted =
         |finding: &Finding| filter::objection(finding, &session.workspace.rules.settings).is_none();
     let crew = Crew { is_hurried: jury.is_hurried, ..session.crew };
@@ -199,7 +206,7 @@ async fn seat(
     shared: &Arc<Prefix>,
     pass: usize,
     diff: String,
-) -> Result<Vec<Reported>, AgentError> {
+) -> Result<Report, AgentError> {
     let heading = match bundle.is_whole {
         true => "# The diff",
         false => {
@@ -219,13 +226,15 @@ async fn seat(
         }
     };
     session.tell(Event::PassEnded);
-    Ok(report?.findings)
+    report
 }
 
 impl Panel<'_> {
     /// Takes the reports of one finished pass, and finds the lines that they mean.
-    async fn hear(&mut self, session: &Session<'_>, reports: Vec<Reported>) {
+    async fn hear(&mut self, session: &Session<'_>, Report { findings: reports, summary }: Report) {
         self.finished += 1;
+        let summary = summary.map(|text| session.crew.tidy(&text, MAX_SYNOPSIS_BYTES));
+        self.synopsis = self.synopsis.take().or(summary.filter(|text| !text.is_empty()));
         for report in reports {
             let quote = Quote { path: report.path, line: report.line, code: report.quote };
             let cause = report.cause.map(|cause| Quote {
@@ -233,11 +242,22 @@ impl Panel<'_> {
                 line: cause.line,
                 code: cause.quote,
             });
-            let placed = session.workspace.blocking(move |workspace| {
-                match anchor::place(workspace, &quote, cause.as_ref(), report.suggestion.as_deref())
-                {
+            let read = session.workspace.clone();
+            let placed = session.whole.blocking(move |whole| {
+                let place = |workspace| {
+                    anchor::place(workspace, &quote, cause.as_ref(), report.suggestion.as_deref())
+                };
+                // Lines that one push added and the next removed are in no hunk of the whole change.
+                let removed_since = || {
+                    let mut anchor = place(&read)?;
+                    let Location { path, side, .. } = &anchor.location;
+                    let file = whole.diff.file(path).filter(|_| *side == Side::New);
+                    anchor.in_diff = file.is_some_and(|file| file.covers(&anchor.location.lines()));
+                    Some(anchor)
+                };
+                match place(whole).or_else(removed_since) {
                     Some(anchor) => (anchor, true),
-                    None => (Anchor::unverified(workspace, &quote), false),
+                    None => (Anchor::unverified(whole, &quote), false),
                 }
             });
             let (placed, is_found) = placed.await;

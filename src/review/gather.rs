@@ -93,7 +93,9 @@ fn rules(
 fn ensure_small(lines: usize) -> Result<()> {
     ensure!(
         lines <= MAX_LINES,
-        "the change has {lines} changed lines, over the limit of 100,000; review it in parts with --base and --head"
+        crate::diff::Oversized(format!(
+            "the change has {lines} changed lines, over the limit of 100,000; review it in parts with --base and --head"
+        ))
     );
     Ok(())
 }

@@ -70,13 +70,20 @@ pub struct Review {
     pub usage: Usage,
     /// The cap on money that kept it from being complete, if one did.
     pub capped: Option<Cap>,
-    /// Which earlier findings, by their index, the change no longer has.
+    /// What the change does, in up to three lines.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub synopsis: Vec<String>,
+    /// The head of an earlier review, if the jury read only what is new since.
     #[serde(skip)]
-    pub gone: Vec<usize>,
+    pub since: Option<ObjectId>,
+    /// Which earlier findings, by their index, are fixed.
+    #[serde(skip)]
+    pub fixed: Vec<usize>,
 }
 
 impl Review {
-    pub(super) fn new(checkout: &Checkout) -> Self {
+    /// A review of `checkout` that has found nothing yet.
+    pub fn new(checkout: &Checkout) -> Self {
         Self {
             status: Status::Complete,
             change: checkout.label.clone(),
@@ -92,7 +99,9 @@ impl Review {
             passes: 0,
             usage: Usage::default(),
             capped: None,
-            gone: Vec::new(),
+            synopsis: Vec::new(),
+            since: None,
+            fixed: Vec::new(),
         }
     }
 
@@ -113,6 +122,13 @@ impl Review {
     /// Records how the jury on one bundle fared.
     pub(super) fn note_panel(&mut self, panel: &Panel<'_>) {
         self.passes += panel.finished;
+        let lines = panel
+            .synopsis
+            .iter()
+            .flat_map(|text| text.lines())
+            .map(|line| line.trim_start_matches(['-', '*', ' ']));
+        let room = if panel.bundle.is_whole { 3 } else { 1.min(3 - self.synopsis.len()) };
+        self.synopsis.extend(lines.filter(|line| !line.is_empty()).take(room).map(str::to_owned));
         self.dropped.extend_from_slice(&panel.rejected);
         panel.notes.iter().for_each(|note| self.note(note));
         let Some(failure) = &panel.failure else { return };
@@ -144,8 +160,6 @@ impl Review {
             (true, false) => Status::Partial,
             (false, false) => self.status,
         };
-        // Only a whole review can say that a finding is gone.
-        self.gone.retain(|_| matches!(self.status, Status::Complete | Status::RulesOnly));
         let capped =
             self.capped.or(plan.budget.refused_by()).filter(|_| self.status != Status::Complete);
         capped.into_iter().for_each(|cap| self.fall_short(Refusal::Capped(cap).to_string()));

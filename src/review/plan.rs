@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
+use super::news::News;
 use super::{Review, Status, brief};
 use crate::agent::{Agent, Answer, Crew, Workspace};
 use crate::budget::{Budget, Role};
@@ -66,7 +67,7 @@ pub enum Event<'a> {
         /// A name for it, unique in the review and safe for a file.
         name: &'a str,
         /// Writes it out, for a listener that wants it.
-        text: &'a dyn Fn() -> String,
+        text: &'a (dyn Fn() -> String + Sync),
     },
 }
 
@@ -95,7 +96,9 @@ pub struct Plan<'a> {
 /// One review under way, with a model.
 pub(super) struct Session<'a> {
     pub plan: &'a Plan<'a>,
+    /// What its agents read, and the change that this is part or all of.
     pub workspace: &'a Arc<Workspace>,
+    pub whole: &'a Arc<Workspace>,
     pub crew: Crew<'a>,
     pub jury: Jury,
     /// What every agent is told first.
@@ -122,7 +125,19 @@ impl<'a> Session<'a> {
         let overview = brief::overview(&workspace.code, review);
         models.prepare().await;
         let crew = Crew { models, budget: plan.budget, workspace, effort, is_hurried: false };
-        Ok(Some(Self { plan, workspace, crew, jury, overview }))
+        Ok(Some(Self { plan, workspace, whole: workspace, crew, jury, overview }))
+    }
+
+    /// This session for the passes, which read only the `news` if there is any.
+    pub fn reading(&self, news: Option<&'a News>) -> Self {
+        let (workspace, overview) =
+            news.map_or((self.workspace, &self.overview), |news| (&news.workspace, &news.overview));
+        Self {
+            workspace,
+            overview: overview.clone(),
+            crew: Crew { workspace, ..self.crew },
+            ..*self
+        }
     }
 
     /// The bytes that the window of `role` leaves for code and research.

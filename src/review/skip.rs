@@ -49,7 +49,7 @@ const MINIFIABLE: &[&str] = &[".js", ".mjs", ".cjs", ".css", ".map", ".json", ".
 const MINIFIED_LINE_BYTES: usize = 300;
 
 /// Why a file was not read, or not in full.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(serde::Deserialize, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum SkipReason {
     /// No pass finished reading it.
@@ -79,7 +79,7 @@ pub enum SkipReason {
 }
 
 /// A file that was not read, or not in full.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(serde::Deserialize, Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Skipped {
     /// The file.
     pub path: String,

@@ -7,10 +7,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::brief::quoted;
-use super::dedupe::Pending;
 use super::find::{MAX_DESCRIPTION_BYTES, MAX_TITLE_BYTES};
 use super::plan::{Event, Session};
-use super::{Review, brief, cite, filter, quote};
+use super::{Remark, Review, brief, cite, filter, quote, remarks};
 use crate::agent::{Agent, AgentError, Answer, Workspace, lenient};
 use crate::budget::Role;
 use crate::code::identifiers;
@@ -25,7 +24,6 @@ const WHOLE_DIFF_BYTES: usize = 24_000;
 /// Lines shown on each side of the finding: of the diff, and of the file.
 const DIFF_MARGIN: u32 = 120;
 const CODE_MARGIN: u32 = 40;
-const MAX_CODE_LINE_BYTES: usize = 500;
 
 /// Give your verdict on the claim, and end your work.
 #[derive(Deserialize, JsonSchema)]
@@ -54,6 +52,9 @@ struct Judgement {
     /// If the claim comes with a fix: whether that alone mends the bug and breaks nothing.
     #[serde(default, deserialize_with = "lenient")]
     fix_works: Option<bool>,
+    /// If a person's comment that you were shown already makes this very point: its number.
+    #[serde(default, deserialize_with = "lenient")]
+    already_said_in: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
@@ -71,38 +72,51 @@ impl Answer for Judgement {
     const ROLE: Role = Role::Validate;
 }
 
-/// Puts each of `pending` among the findings of `review`, or among what it dropped.
+/// A finding, with the validator's answer if it needed one.
+pub(super) struct Trial {
+    finding: Finding,
+    judgement: Option<Result<Judgement, AgentError>>,
+}
+
+/// Tries each of `findings`, and notes who has made its point before.
 pub(super) async fn validate(
     session: Option<&Session<'_>>,
-    pending: Vec<Pending>,
-    review: &mut Review,
-) {
-    let (settled, mut pending): (Vec<_>, Vec<_>) =
-        pending.into_iter().partition(|pending| session.is_none() || pending.finding.is_certain());
-    review.findings.extend(settled.into_iter().map(|pending| pending.finding));
-    let Some(session) = session else { return };
-    session.tell(Event::Validating(pending.len()));
+    mut findings: Vec<Finding>,
+    remarks: &[Remark],
+) -> Vec<Trial> {
+    for finding in &mut findings {
+        finding.raised_by = remarks::alike(finding, &remarks::about(finding, remarks))
+            .map(|remark| remark.author.clone());
+    }
     // If the money runs out, it has gone to the findings that matter most.
-    pending.sort_by_cached_key(|pending| pending.finding.rank());
+    findings.sort_by_cached_key(Finding::rank);
+    let (settled, pending): (Vec<_>, Vec<_>) =
+        findings.into_iter().partition(|finding| session.is_none() || finding.is_certain());
+    let mut trials: Vec<Trial> =
+        settled.into_iter().map(|finding| Trial { finding, judgement: None }).collect();
+    let Some(session) = session else { return trials };
+
+    session.tell(Event::Validating(pending.len()));
     let diff_bytes = (session.room(Role::Validate) / 3).min(WHOLE_DIFF_BYTES);
     let whole_diff = whole_diff(session.workspace, diff_bytes).filter(|_| !pending.is_empty());
     let shared =
         Prefix::new(format!("{}{}", session.overview, whole_diff.as_deref().unwrap_or_default()));
     let excerpt_bytes = whole_diff.is_none().then_some(diff_bytes);
-    let trials = pending
-        .iter()
+    let pending = pending
+        .into_iter()
         .zip(1..)
-        .map(|(pending, number)| judge(session, &shared, excerpt_bytes, &pending.finding, number));
-    let judgements = join_all(trials).await;
+        .map(|(finding, number)| judge(session, &shared, excerpt_bytes, finding, remarks, number));
+    trials.extend(join_all(pending).await);
+    trials
+}
 
-    for (Pending { finding, earlier }, judgement) in pending.into_iter().zip(judgements) {
-        match (judgement, earlier) {
-            (Ok(Judgement { verdict: Verdict::Refuted, .. }), Some(index)) => {
-                review.gone.push(index)
-            }
-            (_, Some(_)) => review.findings.push(finding),
-            (Ok(judgement), None) => judgement.apply(session, finding, review),
-            (Err(error), None) => {
+/// Puts each of `trials` among the findings of `review`, or among what it dropped.
+pub(super) fn record(session: Option<&Session<'_>>, trials: Vec<Trial>, review: &mut Review) {
+    for Trial { finding, judgement } in trials {
+        match judgement.zip(session) {
+            None => review.findings.push(finding),
+            Some((Ok(judgement), session)) => judgement.apply(session, finding, review),
+            Some((Err(error), _)) => {
                 review.fall_short(error.to_string());
                 review
                     .dropped
@@ -116,17 +130,25 @@ async fn judge(
     session: &Session<'_>,
     shared: &Arc<Prefix>,
     excerpt_bytes: Option<usize>,
-    finding: &Finding,
+    mut finding: Finding,
+    remarks: &[Remark],
     number: usize,
-) -> Result<Judgement, AgentError> {
-    let claimed = finding.clone();
+) -> Trial {
+    let (claimed, remarks) = (finding.clone(), remarks::about(&finding, remarks));
     let task =
         session.workspace.blocking(move |workspace| task(workspace, &claimed, excerpt_bytes)).await;
+    let task = task + &remarks::render(&remarks, session.workspace.code.redactor());
     let mut agent = session.crew.agent(0, shared.clone(), task);
     let judgement = supported_judgement(session, &mut agent, &finding.location.path).await;
     session.dismiss(&agent, &format!("validator-{number}"));
     session.tell(Event::Validated);
-    judgement
+
+    let said = judgement
+        .as_ref()
+        .ok()
+        .and_then(|judgement| remarks.get(judgement.already_said_in?.checked_sub(1)?));
+    finding.raised_by = finding.raised_by.or(said.map(|remark| remark.author.clone()));
+    Trial { finding, judgement: Some(judgement) }
 }
 
 /// The agent's verdict. A refutation stands only if the code that it quotes exists.
@@ -254,19 +276,10 @@ fn task(workspace: &Workspace, finding: &Finding, excerpt_bytes: Option<usize>) 
             clip(&diff, limit)
         );
     }
-    for place in [location].into_iter().chain(&finding.affects) {
-        let Ok(text) = workspace.code.read(Side::New, &place.path) else { continue };
-        task += &format!(
-            "# {} as it now stands, around line {}\n\n",
-            one_line(&place.path),
-            place.start_line
-        );
-        let lines = text.numbered(around(CODE_MARGIN, place.start_line, place.start_line));
-        task.extend(
-            lines.map(|(number, line)| format!("{number}\t{}\n", clip(line, MAX_CODE_LINE_BYTES))),
-        );
-        task.push('\n');
-    }
+    let places = [location].into_iter().chain(&finding.affects);
+    task.extend(
+        places.filter_map(|place| workspace.excerpt(&place.path, place.start_line, CODE_MARGIN)),
+    );
     task += &format!(
         "# The claim\n\nAt {}:\n\n{}\n",
         one_line(&location.to_string()),

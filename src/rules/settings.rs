@@ -38,6 +38,9 @@ pub struct Settings {
     /// How hard a review looks, unless it is told otherwise.
     #[serde(deserialize_with = "name")]
     pub effort: Option<Effort>,
+    /// The least severity of an open finding that blocks a merge.
+    #[serde(deserialize_with = "name")]
+    pub block_on: Option<Severity>,
     disabled_rules: Vec<Spanned<String>>,
     /// When the bot reviews unasked.
     pub triggers: Triggers,

@@ -2,9 +2,12 @@
 //!
 //! Tests in `services` need programs that `.ci/run` installs, and run with `--ignored`.
 
+mod action;
 mod bad_input;
+mod commands;
 mod context;
 mod diffs;
+mod gate;
 mod inputs;
 mod jury;
 mod models;
@@ -13,9 +16,13 @@ mod output;
 mod posting;
 mod prose_rules;
 mod providers;
+mod pushes;
 mod roster;
 mod services;
+mod serving;
 mod settings;
+mod setup;
+mod spending;
 mod structural_rules;
 mod support;
 mod trust;

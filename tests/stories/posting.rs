@@ -44,10 +44,6 @@ fn two_hunks() -> Pull {
     Pull::open(Repo::changing(&[("a.py", &before)], &[("a.py", &after)]))
 }
 
-fn visible(body: &str) -> &str {
-    body.split("<!-- bugjury").next().unwrap()
-}
-
 #[test]
 fn a_finding_becomes_one_review_and_a_second_run_adds_nothing() {
     let pull = Pull::open(pager_change());
@@ -83,7 +79,7 @@ fn a_fixed_finding_is_marked_and_is_posted_anew_if_it_returns() {
     pull.post(&[off_by_one()]);
     pull.push("pager.py", &PAGER.replace("count - 1", "-1"));
     assert!(pull.post(&[]).places().is_empty());
-    assert!(pull.github.bodies()[0].starts_with("✅ No longer found"));
+    assert!(pull.github.bodies()[0].starts_with("✅ **Fixed**"));
 
     pull.push("pager.py", &PAGER.replace("count - 1", "count"));
     pull.post(&[off_by_one()]);
@@ -113,7 +109,7 @@ fn a_finding_outside_every_hunk_goes_in_the_summary() {
         Bug::new("a.py", 50, "v_50 = 50", "Stale limit overflows"),
     ]);
     assert_eq!(pull.anchors(), [(None, 10), (None, 20)]);
-    assert!(pull.github.summary().contains("### Stale limit overflows\n\n`a.py:50`"));
+    assert!(pull.github.summary().contains("Stale limit overflows · [`a.py:50`]"));
 }
 
 #[test]
@@ -212,5 +208,5 @@ fn a_failed_review_says_so_once_without_naming_the_operators_server() {
     assert!(summary.contains("Not reviewed") && !summary.contains("127.0.0.1"), "{summary}");
 
     pull.post(&[]);
-    assert!(pull.github.reviews()[1]["body"].as_str().unwrap().contains("No bugs found"));
+    assert!(pull.github.summary().contains("No bugs found"));
 }

@@ -52,3 +52,52 @@ fn a_real_ollama_with_a_tiny_model_gives_no_clean_review() {
     let run = program().review(&["--passes", "1"]);
     assert!(run.code == 3 && run.stderr.contains("the prompt is too long"), "{run:#?}");
 }
+
+#[test]
+#[ignore = "needs GitHub's sample webhooks"]
+fn every_sample_webhook_is_accepted() {
+    let samples: Vec<serde_json::Value> =
+        serde_json::from_slice(&std::fs::read(provided("TEST_GITHUB_WEBHOOKS")).unwrap()).unwrap();
+    let bot = Bot::start(
+        pager_change(),
+        Model::finding(&[]),
+        &[("BUGJURY_REPOSITORIES", "*"), ("BUGJURY_RETRY_SECONDS", "600")],
+    );
+    let mut queued = std::collections::BTreeSet::new();
+    for kind in &samples {
+        let name = kind["name"].as_str().unwrap();
+        for sample in kind["examples"].as_array().unwrap() {
+            let status =
+                crate::serving::deliver(&bot.server, name, sample.to_string().as_bytes(), SECRET);
+            assert!(matches!(status, 200 | 202), "{status} for {name} {}", sample["action"]);
+            queued.extend(
+                (status == 202).then(|| format!("{name} {}", sample["action"].as_str().unwrap())),
+            );
+        }
+    }
+    for wanted in [
+        "pull_request opened",
+        "pull_request synchronize",
+        "pull_request_review_thread resolved",
+        "merge_group checks_requested",
+    ] {
+        assert!(queued.contains(wanted), "{wanted} in {queued:?}");
+    }
+    bot.github.take_violations();
+}
+
+#[test]
+#[ignore = "needs actionlint"]
+fn the_example_workflow_passes_actionlint_with_our_action() {
+    let workflow =
+        include_str!("../../examples/workflow.yml").replace("OWNER/bugjury@COMMIT", "./");
+    let repo = Repo::with(&[
+        (".github/workflows/bugjury.yml", &workflow),
+        ("action.yml", include_str!("../../action.yml")),
+    ]);
+    let output = std::process::Command::new(provided("TEST_ACTIONLINT"))
+        .current_dir(repo.path())
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+}

@@ -96,12 +96,8 @@ fn on_a_pull_request_a_mistake_is_told_once_and_the_other_keys_apply() {
     assert!(github.summary().contains("`.bugjury.toml:1`: unknown key `efort`"));
     post(&[]);
     assert_eq!(post(&[off_by_one()]).places().len(), 1);
-    let told = github
-        .reviews()
-        .iter()
-        .map(|review| review["body"].as_str().unwrap().contains("efort"))
-        .collect::<Vec<_>>();
-    assert_eq!(told, [true, false]);
+    assert_eq!(github.summary().matches("efort").count(), 1);
+    assert!(!github.reviews()[0].to_string().contains("efort"));
 }
 
 #[test]

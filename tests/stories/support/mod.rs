@@ -1,13 +1,16 @@
 //! What the stories are set in: a repository, a scripted model, a fake GitHub and the binary.
 
+mod bot;
 pub mod github;
 pub mod model;
 mod program;
 mod repo;
+pub mod web;
 
 use std::sync::LazyLock;
 
-pub use github::GitHub;
+pub use bot::{Bot, Gate, SECRET, Server, eventually};
+pub use github::{GitHub, Opening, PullRequest};
 pub use model::{Bug, Call, Model, Reply, Role};
 pub use program::{Run, bugjury};
 pub use repo::Repo;
@@ -51,4 +54,22 @@ fn serve(router: axum::Router) -> String {
     let router = router.layer(axum::extract::DefaultBodyLimit::max(32 << 20));
     RUNTIME.spawn(async { axum::serve(listener, router).await });
     address
+}
+
+/// [`PAGER`] with [`off_by_one`] in it.
+pub fn buggy_pager() -> String {
+    PAGER.replace("count - 1", "count")
+}
+
+/// The pager's change, on a `main` whose `.bugjury.toml` is `settings`.
+pub fn pager_change_under(settings: &str) -> Repo {
+    Repo::changing(
+        &[("pager.py", PAGER), (".bugjury.toml", settings)],
+        &[("pager.py", &buggy_pager())],
+    )
+}
+
+/// What people see of one of our comments.
+pub fn visible(body: &str) -> &str {
+    body.split("<!-- bugjury").next().unwrap().trim_end()
 }

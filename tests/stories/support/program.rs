@@ -53,6 +53,12 @@ impl Program {
     pub fn github(self, github: &GitHub) -> Self {
         self.env("BUGJURY_GITHUB_API_URL", github.api_url())
             .env("BUGJURY_GITHUB_TOKEN", super::github::TOKEN)
+            .env("BUGJURY_WRITE_INTERVAL_MS", "0")
+    }
+
+    /// The command itself, for a story that does not wait for its end.
+    pub fn into_command(self) -> Command {
+        self.command
     }
 
     pub fn run(mut self, args: &[&str]) -> Run {

@@ -1,4 +1,4 @@
-//! Git's smart HTTP, served by `git http-backend`.
+//! Git's smart HTTP, served by `git http-backend`, for fetching only.
 
 use std::io::Write;
 use std::process::Stdio;
@@ -12,10 +12,15 @@ use axum::routing::any;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::{Shared, TOKEN, git_in};
+use super::{Shared, git_in};
 
 pub(super) fn routes() -> Router<Shared> {
     Router::new().route("/acme/shop.git/{*path}", any(serve))
+}
+
+fn token(authorization: &str) -> Option<String> {
+    let login = BASE64_STANDARD.decode(authorization.strip_prefix("Basic ")?).ok()?;
+    Some(str::from_utf8(&login).ok()?.strip_prefix("x-access-token:")?.into())
 }
 
 async fn serve(
@@ -29,10 +34,13 @@ async fn serve(
     let header = |name: &str| headers.get(name).map_or("", |value| value.to_str().unwrap());
     let mut state = state.lock().unwrap();
     state.requests.push(format!("{method} /acme/shop.git/{path}"));
-    let login = BASE64_STANDARD.encode(format!("x-access-token:{TOKEN}"));
-    if header("authorization") != format!("Basic {login}") {
+    let Some(caller) = token(header("authorization")).and_then(|token| state.holder(&token)) else {
         let challenge = [("www-authenticate", "Basic realm=\"GitHub\"")];
         return (StatusCode::UNAUTHORIZED, challenge).into_response();
+    };
+    let pushes = path == "git-receive-pack" || query.as_deref() == Some("service=git-receive-pack");
+    if pushes || !caller.may("contents", "read") {
+        return StatusCode::FORBIDDEN.into_response();
     }
     if state.git_is_down {
         return StatusCode::INTERNAL_SERVER_ERROR.into_response();

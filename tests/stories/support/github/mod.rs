@@ -1,14 +1,43 @@
-//! A stateful GitHub on loopback, with one private repository and real git behind it.
+//! A stateful GitHub on loopback, with one private repository, an App, and real git behind it.
+//!
+//! A request passes through `rest` to a handler named in `routes`. Stories act through `people`,
+//! look through `readers`, and deliver what `events` has queued.
 
+#![allow(dead_code, unused_imports, reason = "until the server's stories use all of it")]
+
+mod anchors;
+mod app;
+mod auth;
+mod branches;
+mod call;
+mod checks;
+mod comments;
+mod events;
 mod git;
+mod graphql;
+mod issues;
+mod limits;
+mod manifest;
+mod people;
+mod readers;
 mod rest;
 mod reviews;
+mod routes;
+mod schema;
+mod shapes;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use serde_json::{Value, json};
+pub use app::{APP_ID, INSTALLATION, private_key};
+pub use branches::Merge;
+pub use events::Event;
+pub use issues::Origin;
+use jiff::Timestamp;
+pub use limits::Mishap;
+pub use people::{Opening, PullRequest};
+use serde_json::Value;
 use tempfile::TempDir;
 
 use super::Repo;
@@ -17,6 +46,10 @@ use super::repo::git_in;
 pub const TOKEN: &str = "the-canary-forge-token";
 /// Whose token that is.
 pub const LOGIN: &str = "reviewer";
+/// Who the App writes as.
+pub const BOT: &str = "bugjury-acme[bot]";
+pub const ACTIONS_TOKEN: &str = "ghs_the-canary-actions-token";
+pub const ACTIONS_BOT: &str = "github-actions[bot]";
 
 pub struct GitHub {
     url: String,
@@ -31,29 +64,31 @@ pub struct State {
     url: String,
     /// The bare repository.
     git_dir: PathBuf,
-    pulls: Vec<Pull>,
     ids: u64,
+    /// Each person's role in the repository.
+    roles: BTreeMap<String, &'static str>,
+    app: app::App,
+    /// What the Actions token may do.
+    workflow: auth::Permissions,
+    /// Issues and pull requests, in order of number.
+    issues: Vec<issues::Issue>,
+    /// Comments of both kinds.
+    comments: Vec<comments::Comment>,
+    checks: Vec<checks::Check>,
+    /// Each with its commit, oldest first.
+    statuses: Vec<(String, Value)>,
+    events: Vec<Event>,
+    limits: limits::Limits,
+    /// What fails the story when it ends.
+    violations: Vec<String>,
+    /// Seconds added to real time in timestamps; below zero, it makes old pull requests.
+    pub clock_offset: i64,
     /// What the next requests to post a review meet.
     pub mishaps: VecDeque<Mishap>,
     /// Whether git requests fail.
     pub git_is_down: bool,
-    /// The method and path of each request so far.
+    /// The method and path of each request so far, less `/api/v3` or `/api` and the query.
     pub requests: Vec<String>,
-}
-
-pub enum Mishap {
-    /// A secondary rate limit, with a Retry-After.
-    Limited,
-    /// The review is stored, and the answer is a 502.
-    LostAnswer,
-    /// GitHub's diff lacks a line that git's has.
-    OtherDiff,
-}
-
-struct Pull {
-    base: String,
-    reviews: Vec<Value>,
-    comments: Vec<Value>,
 }
 
 impl GitHub {
@@ -65,13 +100,23 @@ impl GitHub {
             ids: 1 << 33,
             ..State::default()
         }));
-        let url = super::serve(rest::routes().merge(git::routes()).with_state(state.clone()));
-        let github = Self { url, state, _dir: dir };
+        let routes = rest::routes().merge(manifest::routes()).merge(git::routes());
+        let github = Self { url: super::serve(routes.with_state(state.clone())), state, _dir: dir };
         github.state().url = github.url.clone();
         github.state().git(&["init", "--quiet", "--bare", "--initial-branch=main"]);
         github.state().git(&["config", "uploadpack.allowFilter", "true"]);
         github.state().git(&["config", "uploadpack.allowAnySHA1InWant", "true"]);
+        github.grant("maintainer", "admin");
+        github.grant("author", "write");
+        github.grant(LOGIN, "write");
+        github.grant("stranger", "read");
+        github.permit_actions(auth::WORKFLOW);
         github
+    }
+
+    /// The web host.
+    pub fn url(&self) -> &str {
+        &self.url
     }
 
     pub fn api_url(&self) -> String {
@@ -81,62 +126,43 @@ impl GitHub {
     pub fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap()
     }
+}
 
-    /// Opens a pull request from the branch that `repo` is on, and returns its URL.
-    pub fn open(&self, repo: &Repo, base: &str) -> String {
-        let pull = Pull { base: base.into(), reviews: vec![], comments: vec![] };
-        self.state().pulls.push(pull);
-        self.push(repo);
-        format!("{}/acme/shop/pull/{}", self.url, self.state().pulls.len())
-    }
-
-    /// Pushes the branches of `repo`, and makes its head that of the newest pull request.
-    pub fn push(&self, repo: &Repo) {
-        let state = self.state();
-        let head = format!("+HEAD:refs/pull/{}/head", state.pulls.len());
-        let branches = "+refs/heads/*:refs/heads/*";
-        repo.git(&["push", "--quiet", state.git_dir.to_str().unwrap(), branches, &head]);
-    }
-
-    /// The reviews of the newest pull request.
-    pub fn reviews(&self) -> Vec<Value> {
-        self.state().pulls.last().unwrap().reviews.clone()
-    }
-
-    /// Its inline comments.
-    pub fn comments(&self) -> Vec<Value> {
-        self.state().pulls.last().unwrap().comments.clone()
-    }
-
-    /// The text of its only review.
-    #[track_caller]
-    pub fn summary(&self) -> String {
-        let [review] = &self.reviews()[..] else { panic!("{:#?}", self.reviews()) };
-        review["body"].as_str().unwrap().to_owned()
-    }
-
-    /// The text of each inline comment.
-    pub fn bodies(&self) -> Vec<String> {
-        self.comments().iter().map(|comment| comment["body"].as_str().unwrap().into()).collect()
-    }
-
-    /// Someone else writes an inline comment.
-    pub fn comment_as(&self, login: &str, body: &str) {
-        let mut state = self.state();
-        let comment = json!({"id": state.next_id(), "user": {"login": login}, "body": body});
-        state.pulls.last_mut().unwrap().comments.push(comment);
+impl Drop for GitHub {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            let violations = self.take_violations();
+            assert!(violations.is_empty(), "GitHub saw:\n{}", violations.join("\n"));
+        }
     }
 }
 
 impl State {
-    fn git(&self, args: &[&str]) -> String {
-        let output = git_in(&self.git_dir).args(args).output().unwrap();
-        assert!(output.status.success(), "{args:?}: {}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8_lossy(&output.stdout).trim_end().to_owned()
-    }
-
     fn next_id(&mut self) -> u64 {
         self.ids += 1;
         self.ids
     }
+
+    fn now(&self) -> String {
+        timestamp(epoch() + self.clock_offset)
+    }
+}
+
+/// Real time, in seconds.
+fn epoch() -> i64 {
+    Timestamp::now().as_second()
+}
+
+/// Whole seconds, like GitHub's. They sort as text.
+fn timestamp(epoch: i64) -> String {
+    Timestamp::from_second(epoch).unwrap().to_string()
+}
+
+fn hex(bytes: impl AsRef<[u8]>) -> String {
+    bytes.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Forty hex digits that nobody can guess.
+fn nonce() -> String {
+    hex(rand::random::<[u8; 20]>())
 }

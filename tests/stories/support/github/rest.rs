@@ -1,79 +1,129 @@
-//! The REST API's routes, and what all of them demand.
+//! The way of every API request: admit it, route it, limit it, answer it, check it.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
-use axum::extract::{Path, Query, Request, State};
-use axum::http::{HeaderMap, StatusCode};
-use axum::middleware::{Next, from_fn};
-use axum::response::{AppendHeaders, IntoResponse, Response};
-use axum::routing::{get, patch, put};
+use aws_lc_rs::digest::{SHA256, digest};
+use axum::body::Bytes;
+use axum::extract::{self, Query};
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::response::{AppendHeaders, Html, IntoResponse, Response};
+use axum::routing::{any, post};
 use axum::{Json, Router};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{LOGIN, Shared, TOKEN, reviews};
+use super::call::{Answer, Call, Outcome, error, not_found};
+use super::{Shared, State, hex, routes, schema};
+
+/// The API version that drops two fields.
+const NEXT_VERSION: &str = "2026-03-10";
+
+pub(super) struct Request {
+    pub method: Method,
+    /// Below the API's root.
+    pub path: String,
+    pub query: BTreeMap<String, String>,
+    pub body: Bytes,
+    headers: HeaderMap,
+}
 
 pub(super) fn routes() -> Router<Shared> {
-    let pulls = Router::new()
-        .route("/{number}", get(pull))
-        .route("/{number}/{list}", get(list).post(reviews::create))
-        .route("/{number}/reviews/{id}", put(reviews::edit_review))
-        .route("/comments/{id}", patch(reviews::edit_comment));
-    let api = Router::new()
-        .route("/user", get(async || Json(json!({"login": LOGIN}))))
-        .nest("/repos/acme/shop/pulls", pulls)
-        .fallback(async || error(404, "Not Found"));
-    Router::new().nest("/api/v3", api.layer(from_fn(admit)))
+    Router::new().route("/api/v3/{*path}", any(serve)).route("/api/graphql", post(serve))
 }
 
-pub(super) fn error(status: u16, message: &str) -> Response {
-    (StatusCode::from_u16(status).unwrap(), Json(json!({"message": message}))).into_response()
+async fn serve(
+    extract::State(state): extract::State<Shared>,
+    Query(query): Query<BTreeMap<String, String>>,
+    (method, uri, headers): (Method, Uri, HeaderMap),
+    body: Bytes,
+) -> Answer {
+    let path = match uri.path() {
+        "/api/graphql" => "/graphql",
+        // GraphQL is not under the REST root.
+        path @ "/api/v3/graphql" => path,
+        path => &path["/api/v3".len()..],
+    };
+    let request = Request { method, path: path.into(), query, body, headers };
+    tokio::task::spawn_blocking(move || state.lock().unwrap().serve(&request)).await.unwrap()
 }
 
-async fn admit(headers: HeaderMap, request: Request, next: Next) -> Response {
-    let authorization = headers.get("authorization").map(|value| value.to_str().unwrap());
-    match authorization.and_then(|value| value.split_once(' ')) {
-        _ if !headers.contains_key("user-agent") => {
-            error(403, "Request forbidden by administrative rules.")
+impl State {
+    fn serve(&mut self, request: &Request) -> Answer {
+        self.requests.push(format!("{} {}", request.method, request.path));
+        let mut answer = self.answer(request).unwrap_or_else(|refusal| refusal);
+        self.violations.extend(schema::violations(request, &answer));
+        if request.header("x-github-api-version") == Some(NEXT_VERSION) {
+            drop_old_fields(&mut answer.body);
         }
-        None => error(404, "Not Found"),
-        Some(("Bearer" | "token", TOKEN)) => next.run(request).await,
-        Some(_) => error(401, "Bad credentials"),
+        self.limits.quota(request).report(answer)
+    }
+
+    fn answer(&mut self, request: &Request) -> Outcome {
+        request.admit()?;
+        let caller = self.caller(request.header("authorization"))?;
+        let (route, args) = routes::find(request).ok_or_else(not_found)?;
+        caller.admit(route.access, &args)?;
+        let body = request.json().ok_or_else(|| error(400, "Problems parsing JSON"))?;
+        let url = format!("{}/api/v3{}", self.url, request.path);
+        let call = Call { caller, url, args, query: request.query.clone(), body };
+        self.limited(request, route.access, |state| {
+            (route.handler)(state, &call).map(|answer| request.conditional(answer))
+        })
     }
 }
 
-async fn pull(State(state): State<Shared>, Path(number): Path<usize>) -> Response {
-    let state = state.lock().unwrap();
-    let Some(pull) = state.pulls.get(number - 1) else { return error(404, "Not Found") };
-    let repo =
-        json!({"clone_url": format!("{}/acme/shop.git", state.url), "default_branch": "main"});
-    Json(json!({
-        "number": number,
-        "title": "The title of the pull request",
-        "body": null,
-        // A deleted fork has no repository.
-        "head": {"sha": state.git(&["rev-parse", &format!("refs/pull/{number}/head")]), "repo": null},
-        // The real `sha` is not reliably anything, so this one is of no use either.
-        "base": {"ref": pull.base, "sha": "0".repeat(40), "repo": repo},
-    }))
-    .into_response()
+impl Request {
+    /// Null if there is no body.
+    pub fn json(&self) -> Option<Value> {
+        if self.body.is_empty() {
+            Some(Value::Null)
+        } else {
+            serde_json::from_slice(&self.body).ok()
+        }
+    }
+
+    fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    fn admit(&self) -> Outcome<()> {
+        match (self.header("user-agent"), self.header("x-github-api-version")) {
+            (None | Some(""), _) => Err(error(403, "Request forbidden by administrative rules.")),
+            (_, None | Some("2022-11-28" | NEXT_VERSION)) => Ok(()),
+            _ => Err(error(400, "The version in 'X-GitHub-Api-Version' is not supported.")),
+        }
+    }
+
+    /// Tags the answer to a GET, or makes it a 304. Tags vary by token.
+    fn conditional(&self, answer: Answer) -> Answer {
+        if self.method != Method::GET {
+            return answer;
+        }
+        let content = format!("{:?}{}", self.header("authorization"), answer.body);
+        let tag = format!("\"{}\"", hex(digest(&SHA256, content.as_bytes())));
+        let known = self.header("if-none-match").is_some_and(|tags| tags.contains(&tag));
+        let answer = if known { Answer::new(304, Value::Null) } else { answer };
+        answer.header("etag", format!("W/{tag}"))
+    }
 }
 
-async fn list(
-    State(state): State<Shared>,
-    Path((number, list)): Path<(usize, String)>,
-    Query(query): Query<HashMap<String, usize>>,
-) -> Response {
-    let state = state.lock().unwrap();
-    let items = match (state.pulls.get(number - 1), list.as_str()) {
-        (Some(pull), "reviews") => &pull.reviews,
-        (Some(pull), "comments") => &pull.comments,
-        _ => return error(404, "Not Found"),
-    };
-    let (size, page) =
-        (query.get("per_page").map_or(30, |n| 100.min(*n)), query.get("page").map_or(1, |n| *n));
-    let path = format!("{}/api/v3/repos/acme/shop/pulls/{number}/{list}", state.url);
-    let link = format!("<{path}?per_page={size}&page={}>; rel=\"next\"", page + 1);
-    let link = AppendHeaders((page * size < items.len()).then_some(("link", link)));
-    (link, Json(items.iter().skip((page - 1) * size).take(size).cloned().collect::<Value>()))
-        .into_response()
+fn drop_old_fields(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_old_fields),
+        Value::Object(fields) => {
+            fields.retain(|name, _| name != "merge_commit_sha" && name != "assignee");
+        }
+        _ => {}
+    }
+}
+
+impl IntoResponse for Answer {
+    fn into_response(self) -> Response {
+        let body = match self.body {
+            Value::Null => ().into_response(),
+            Value::String(page) => Html(page).into_response(),
+            json => Json(json).into_response(),
+        };
+        (StatusCode::from_u16(self.status).unwrap(), AppendHeaders(self.headers), body)
+            .into_response()
+    }
 }

@@ -115,9 +115,29 @@ impl Model {
         Self::serving(CHAT, script)
     }
 
-    /// Every pass answers as `pass` does, and the validator confirms everything.
+    /// Every pass answers as `pass` does, the validator confirms everything, and the judge holds a
+    /// bug to be fixed when its first quoted line is gone.
     pub fn passes(pass: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Self {
-        Self::new(move |call| if call.role == Role::Find { pass(call) } else { Reply::confirmed() })
+        Self::new(move |call| match call.role {
+            Role::Find => pass(call),
+            Role::Resolve => {
+                let quote = call
+                    .opening
+                    .split("on this code:\n\n> ")
+                    .nth(1)
+                    .unwrap()
+                    .lines()
+                    .next()
+                    .unwrap();
+                let now = call.opening.split("as it now stands").nth(1).unwrap_or_default();
+                Reply::resolution(if now.contains(&format!("{quote}\n")) {
+                    "unresolved"
+                } else {
+                    "resolved"
+                })
+            }
+            _ => Reply::confirmed(),
+        })
     }
 
     /// Every pass reports `bugs`, and the validator confirms them.

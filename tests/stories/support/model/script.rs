@@ -9,6 +9,8 @@ pub enum Role {
     Find,
     Merge,
     Validate,
+    Resolve,
+    Answer,
 }
 
 #[derive(Clone, Debug)]
@@ -36,7 +38,12 @@ impl Call {
         results: Vec<String>,
         turn: usize,
     ) -> Self {
-        let reports = [("report_verdict", Role::Validate), ("report_description", Role::Merge)];
+        let reports = [
+            ("report_verdict", Role::Validate),
+            ("report_description", Role::Merge),
+            ("report_resolution", Role::Resolve),
+            ("report_answer", Role::Answer),
+        ];
         let role =
             reports.iter().find(|(tool, _)| system.contains(tool)).map_or(Role::Find, |it| it.1);
         let (model, has_tools) = (text(&body["model"]), !items(&body["tools"]).is_empty());
@@ -88,6 +95,13 @@ impl Reply {
 
     pub fn verdict(verdict: &str) -> Self {
         Self::call("report_verdict", json!({"verdict": verdict}))
+    }
+
+    pub fn resolution(resolution: &str) -> Self {
+        Self::call(
+            "report_resolution",
+            json!({"resolution": resolution, "evidence": "The scripted evidence."}),
+        )
     }
 
     pub fn confirmed() -> Self {

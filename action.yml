@@ -1,0 +1,39 @@
+name: bugjury
+description: Reviews each pull request for real bugs, by a jury of passes of your own model.
+branding:
+  icon: check-circle
+  color: purple
+
+inputs:
+  github-token:
+    description: The token that reads the code and writes comments and checks.
+    default: ${{ github.token }}
+  signing-key:
+    description: A random secret that signs the bot's markers. Without it every review is a full one.
+    default: ""
+  rules-only:
+    description: Run only the structural rules, and ask no model.
+    default: "false"
+
+runs:
+  using: composite
+  steps:
+    - id: source
+      shell: bash
+      run: |
+        cd "$GITHUB_ACTION_PATH"
+        echo "digest=$(find Cargo.* src rules migrations -type f | sort | git hash-object --stdin-paths | git hash-object --stdin)" >>"$GITHUB_OUTPUT"
+    - id: cache
+      uses: actions/cache@v4
+      with:
+        path: ${{ runner.temp }}/bugjury
+        key: bugjury-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}
+    - if: steps.cache.outputs.cache-hit != 'true'
+      shell: bash
+      run: cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/bugjury"
+    - shell: bash
+      env:
+        GITHUB_TOKEN: ${{ inputs.github-token }}
+        BUGJURY_SIGNING_KEY: ${{ inputs.signing-key }}
+        RULES_ONLY: ${{ inputs.rules-only == 'true' && '--rules-only' || '' }}
+      run: '"$RUNNER_TEMP/bugjury/bin/bugjury" action $RULES_ONLY'

@@ -1,0 +1,131 @@
+//! Our one check on each head. It is always finished, whatever becomes of the review.
+
+use anyhow::Result;
+
+use super::Case;
+use crate::docket::{Outcome, Standing};
+use crate::forge::{Check, CheckState, ForgeError, PullState};
+use crate::git::ObjectId;
+use crate::report::marker::Marker;
+use crate::report::replies;
+use crate::report::summary::{check, passing_check};
+
+impl Case<'_> {
+    async fn set_check_on(&mut self, commit: &ObjectId, check: &Check) -> Result<()> {
+        if self.is_shadow {
+            return Ok(());
+        }
+        let is_head = *commit == self.pull.head;
+        let existing = match self.check.clone().filter(|_| is_head) {
+            Some(known) => known,
+            None => self.repo.find_check(commit).await?,
+        };
+        match self.repo.set_check(self.pull.number, commit, existing.as_ref(), check).await {
+            Ok(id) if is_head => self.check = Some(id),
+            Ok(_) => {}
+            // A token may lack the permission, and a commit may be gone. The comments still serve.
+            Err(
+                error @ (ForgeError::Forbidden | ForgeError::NotFound | ForgeError::Rejected(_)),
+            ) => {
+                tracing::warn!(%error, "the check could not be set");
+            }
+            Err(error) => return Err(error.into()),
+        }
+        Ok(())
+    }
+
+    /// Shows that the head is being reviewed.
+    pub(super) async fn start_check(&mut self) -> Result<()> {
+        let head = self.pull.head.clone();
+        if !self.docket.running.contains(&head) {
+            self.docket.running.push(head.clone());
+        }
+        self.save().await?;
+        self.set_check_on(&head, &passing_check(CheckState::Running)).await
+    }
+
+    /// Cancels the checks that nobody is going to finish.
+    pub(super) async fn cancel_stale_checks(&mut self) -> Result<()> {
+        self.cancel_checks((self.pull.state == PullState::Open).then(|| self.pull.head.clone()))
+            .await
+    }
+
+    /// Cancels every running check but that of `spared`.
+    pub(super) async fn cancel_checks(&mut self, spared: Option<ObjectId>) -> Result<()> {
+        let (kept, stale): (Vec<_>, Vec<_>) =
+            self.docket.running.iter().cloned().partition(|head| Some(head) == spared.as_ref());
+        for head in &stale {
+            self.set_check_on(head, &passing_check(CheckState::Cancelled)).await?;
+        }
+        self.docket.running = kept;
+        if stale.is_empty() { Ok(()) } else { self.save().await }
+    }
+
+    /// Makes the check on the head say what the docket does, if that is about this head.
+    pub(super) async fn finish_check(&mut self) -> Result<()> {
+        let head = self.pull.head.clone();
+        if self.docket.outcome_of(&head, &self.pull.base_branch).is_some() {
+            self.set_check_on(&head, &check(&self.docket, &self.repo.url())).await?;
+            self.docket.running.retain(|running| *running != head);
+            self.save().await?;
+        }
+        Ok(())
+    }
+
+    /// Brings the summary and the check up to date.
+    pub(super) async fn conclude(&mut self) -> Result<()> {
+        self.announce().await?;
+        self.finish_check().await
+    }
+
+    /// Ends the work on this head with `standing`, and no review.
+    pub(super) async fn stand(&mut self, standing: Standing, notes: Vec<String>) -> Result<()> {
+        self.docket.outcome = Some(Outcome {
+            notes,
+            ..Outcome::bare(&self.pull.head, &self.pull.base_branch, standing)
+        });
+        self.conclude().await
+    }
+
+    /// Gives the merge queue's `commit` the verdict on the pull request that it holds.
+    pub(super) async fn check_queued(&mut self, commit: &ObjectId) -> Result<()> {
+        let mut docket = self.docket.clone();
+        if docket.outcome_of(&self.pull.head, &self.pull.base_branch).is_none() {
+            docket.block_on = self.repository_settings().await?.1;
+            docket.outcome =
+                Some(Outcome::bare(&self.pull.head, &self.pull.base_branch, Standing::NotAsked));
+        }
+        self.set_check_on(commit, &check(&docket, &self.repo.url())).await
+    }
+
+    /// Lets `head` be merged, if it is still the head and has been checked.
+    pub(super) async fn override_check(&mut self, by: &str, head: &ObjectId) -> Result<bool> {
+        let is_current = *head == self.pull.head
+            && self.docket.outcome_of(head, &self.pull.base_branch).is_some();
+        if is_current {
+            self.docket.overridden = Some((head.clone(), by.to_owned()));
+            self.conclude().await?;
+        }
+        Ok(is_current)
+    }
+
+    pub(super) async fn press_override(&mut self, by: &str, head: &ObjectId) -> Result<()> {
+        if self.repo.can_write(by).await? {
+            self.override_check(by, head).await?;
+        }
+        Ok(())
+    }
+
+    /// Says, once for each head, that a job has been parked, and leaves no check running.
+    pub(super) async fn give_up(&mut self) -> Result<()> {
+        self.cancel_stale_checks().await?;
+        if self.pull.state != PullState::Open {
+            return Ok(());
+        }
+        match self.docket.outcome_of(&self.pull.head, &self.pull.base_branch) {
+            Some(_) => self.finish_check().await?,
+            None => self.stand(Standing::Parked, Vec::new()).await?,
+        }
+        self.say(None, replies::PARKED, &Marker::Parked(self.pull.head.clone())).await
+    }
+}

@@ -1,0 +1,181 @@
+//! The review of one head, from the decision to run it to its finished check.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::checkout::{check_out, fetch};
+use super::triggers::{Decision, decide};
+use super::{Case, Unreviewed};
+use crate::code::Codebase;
+use crate::diff::Oversized;
+use crate::docket::Standing;
+use crate::finding::Severity;
+use crate::forge::PullState;
+use crate::git::Checkout;
+use crate::review::{self, Plan, Status};
+use crate::rules::{Rulebook, Triggers};
+
+/// How often a running review looks for a newer event about its pull request.
+const GLANCE_EVERY: Duration = Duration::from_millis(250);
+
+/// Why a review runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cause {
+    /// The pull request changed.
+    Change,
+    /// A maintainer asked for what is new to be read.
+    Asked,
+    /// A maintainer asked for all of it to be read.
+    AskedInFull,
+}
+
+impl Case<'_> {
+    /// Does whatever the pull request, as it now stands, calls for.
+    pub(super) async fn consider(&mut self) -> Result<()> {
+        self.cancel_stale_checks().await?;
+        if self.pull.state != PullState::Open {
+            return Ok(());
+        }
+        let standing = self
+            .docket
+            .outcome_of(&self.pull.head, &self.pull.base_branch)
+            .map(|outcome| outcome.standing);
+        match standing {
+            None | Some(Standing::Ran(Status::Failed) | Standing::Parked) => {
+                self.review(Cause::Change).await
+            }
+            Some(standing) if !standing.was_tried() => self.review(Cause::Change).await,
+            // It has had its review, though a crash may have kept that from being said.
+            Some(_) if self.docket.running.is_empty() => Ok(()),
+            Some(_) => self.conclude().await,
+        }
+    }
+
+    /// Someone has asked for the check to be run again.
+    pub(super) async fn rerun(&mut self, by: &str) -> Result<()> {
+        if self.pull.state == PullState::Open && self.repo.can_write(by).await? {
+            self.review_on_request(Cause::Asked).await?;
+        }
+        Ok(())
+    }
+
+    /// Reviews the head, and whichever head replaces it meanwhile.
+    pub(super) async fn review_on_request(&mut self, cause: Cause) -> Result<()> {
+        loop {
+            self.cancel_stale_checks().await?;
+            match self.review(cause).await {
+                // Whoever asked is told, and can ask again.
+                Err(error) if error.is::<Unreviewed>() => return Ok(()),
+                result => result?,
+            }
+            if !std::mem::take(&mut self.was_superseded) {
+                return Ok(());
+            }
+            (self.pull, self.check) = (self.repo.pull_request(self.pull.number).await?, None);
+            if self.pull.state != PullState::Open {
+                return Ok(());
+            }
+        }
+    }
+
+    /// The default branch's triggers, and the least severity that blocks.
+    pub(super) async fn repository_settings(&self) -> Result<(Triggers, Option<Severity>)> {
+        self.settings_in(fetch(&self.bot.settings, &self.repo, &self.pull).await?).await
+    }
+
+    async fn settings_in(&self, checkout: Checkout) -> Result<(Triggers, Option<Severity>)> {
+        let code = Codebase::new(checkout, self.bot.settings.redactor());
+        let load = move || Rulebook::load(&code, &code.checkout().trusted, Some(&[]), &[]);
+        let settings = tokio::task::spawn_blocking(load).await??.settings;
+        Ok((
+            settings.triggers,
+            settings.block_on.into_iter().chain(self.bot.settings.bot.block_on).min(),
+        ))
+    }
+
+    async fn review(&mut self, cause: Cause) -> Result<()> {
+        let (bot, mut seen_change) = (self.bot, None);
+        let checkout = check_out(&bot.settings, &self.repo, &self.pull).await?;
+        let (triggers, block_on) = self.settings_in(checkout.clone()).await?;
+        self.docket.block_on = block_on;
+        match decide(&triggers, &self.pull, &self.docket) {
+            Decision::Wait if cause == Cause::Change => return self.cancel_checks(None).await,
+            Decision::Hold(Standing::Exempt)
+                if cause == Cause::Change && block_on.is_none() && self.summary.is_none() =>
+            {
+                return self.cancel_checks(None).await;
+            }
+            Decision::Hold(standing) if cause == Cause::Change => {
+                return self.stand(standing, Vec::new()).await;
+            }
+            _ => {}
+        }
+
+        self.start_check().await?;
+        let budget = self.budget((cause == Cause::Change).then_some(&self.pull.author)).await?;
+        let prior = self.prior(cause != Cause::AskedInFull && triggers.incremental != Some(false));
+        let plan = Plan {
+            models: bot.models.as_deref(),
+            budget: &budget,
+            organisation: &bot.settings.rules,
+            is_strict: false,
+            effort: None,
+            passes: None,
+            quorum: None,
+            seed: self.docket.serial,
+            listener: &|_| {},
+        };
+        let reviewed = tokio::select! {
+            review = review::review(Codebase::new(checkout, bot.settings.redactor()), &plan, &prior) => Some(review),
+            () = self.superseded(&mut seen_change) => None,
+        };
+        let review = match reviewed {
+            Some(Err(error)) if error.is::<Oversized>() => {
+                return self.stand(Standing::Oversized, vec![error.to_string()]).await;
+            }
+            Some(review) if !self.has_moved_on(&mut seen_change).await? => review?,
+            _ => {
+                tracing::info!("the review was cancelled, since the pull request has moved on");
+                self.charge(&budget);
+                self.was_superseded = true;
+                return self.cancel_checks(None).await;
+            }
+        };
+
+        let published = self.publish(&review, &budget).await?;
+        self.finish_check().await?;
+        let (status, cost_usd, problems) =
+            (review.status, review.usage.total.cost_usd, review.problems.join("; "));
+        tracing::info!(%status, head = %review.head, found = published.inline + published.listed, cost_usd, problems, "reviewed");
+        if status == Status::Failed && review.capped.is_none() {
+            Err(Unreviewed(problems).into())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Ends when the pull request is no longer the one under review.
+    async fn superseded(&self, seen_change: &mut Option<(i64, i64)>) {
+        loop {
+            tokio::time::sleep(GLANCE_EVERY).await;
+            if self.has_moved_on(seen_change).await.unwrap_or(false) {
+                return;
+            }
+        }
+    }
+
+    /// An event may be late, repeated or about a label, so the forge has the last word.
+    async fn has_moved_on(&self, seen_change: &mut Option<(i64, i64)>) -> Result<bool> {
+        let Some(store) = &self.bot.store else { return Ok(false) };
+        let queued = store.queued_change(&self.address().to_string()).await?;
+        if queued.is_none() || queued == *seen_change {
+            return Ok(false);
+        }
+        let now = self.repo.pull_request(self.pull.number).await?;
+        *seen_change = queued;
+        Ok(now.head != self.pull.head
+            || now.base_branch != self.pull.base_branch
+            || now.state == PullState::Closed)
+    }
+}

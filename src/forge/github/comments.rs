@@ -1,0 +1,112 @@
+//! Reads and writes reviews, comments and reactions.
+
+use http::Method;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use super::Repository;
+use super::shapes::{Id, Writing};
+use crate::diff::Side;
+use crate::finding::Location;
+use crate::forge::{Comment, CommentId, ForgeError, NewReview};
+
+impl Repository<'_> {
+    /// Everything of one `kind` on the pull request `number`, oldest first.
+    pub async fn comments(
+        &self,
+        number: u64,
+        kind: fn(u64) -> CommentId,
+    ) -> Result<Vec<Comment>, ForgeError> {
+        let route = match kind(0) {
+            CommentId::Conversation(_) => format!("issues/{number}/comments?"),
+            CommentId::Inline(_) => format!("pulls/{number}/comments?"),
+            CommentId::Review(_) => format!("pulls/{number}/reviews?"),
+        };
+        let writings: Vec<Writing> = self.client.list(&self.route(&route)).await?;
+        Ok(writings.into_iter().map(|writing| writing.into_comment(kind)).collect())
+    }
+
+    /// Posts on `route` exactly once, given that no earlier post of ours reads the same.
+    async fn post(
+        &self,
+        number: u64,
+        kind: fn(u64) -> CommentId,
+        route: &str,
+        body: &Value,
+    ) -> Result<CommentId, ForgeError> {
+        let look = || async {
+            let text = body["body"].as_str().unwrap_or_default().trim();
+            let found = self
+                .comments(number, kind)
+                .await?
+                .into_iter()
+                .rfind(|comment| comment.body.trim() == text);
+            Ok(found.map(|comment| Id { id: raw(comment.id) }))
+        };
+        Ok(kind(self.client.create(&self.route(route), body, look).await?.id))
+    }
+
+    /// Posts `review`. One comment that is off GitHub's own diff has all of it rejected.
+    pub async fn post_review(&self, number: u64, review: &NewReview) -> Result<(), ForgeError> {
+        let comments: Value =
+            review.comments.iter().map(|(location, body)| inline(location, body)).collect();
+        let body = json!({"commit_id": review.commit, "event": "COMMENT", "body": review.body, "comments": comments});
+        self.post(number, CommentId::Review, &format!("pulls/{number}/reviews"), &body)
+            .await
+            .map(drop)
+    }
+
+    /// Writes in the `thread` that starts with that comment, or else in the conversation.
+    pub async fn comment(
+        &self,
+        number: u64,
+        thread: Option<u64>,
+        text: &str,
+    ) -> Result<CommentId, ForgeError> {
+        let (kind, route): (fn(u64) -> CommentId, _) = match thread {
+            Some(first) => (CommentId::Inline, format!("pulls/{number}/comments/{first}/replies")),
+            None => (CommentId::Conversation, format!("issues/{number}/comments")),
+        };
+        self.post(number, kind, &route, &json!({"body": text})).await
+    }
+
+    fn comment_route(&self, id: CommentId) -> String {
+        let kind = if matches!(id, CommentId::Conversation(_)) { "issues" } else { "pulls" };
+        self.route(&format!("{kind}/comments/{}", raw(id)))
+    }
+
+    /// Replaces the text of one of our comments.
+    pub async fn edit(&self, id: CommentId, text: &str) -> Result<(), ForgeError> {
+        self.client
+            .set::<IgnoredAny>(Method::PATCH, &self.comment_route(id), &json!({"body": text}))
+            .await
+            .map(drop)
+    }
+
+    /// Shows that a comment has been seen.
+    pub async fn acknowledge(&self, id: CommentId) -> Result<(), ForgeError> {
+        let route = self.comment_route(id) + "/reactions";
+        self.client
+            .set::<IgnoredAny>(Method::POST, &route, &json!({"content": "eyes"}))
+            .await
+            .map(drop)
+    }
+}
+
+fn raw(
+    (CommentId::Conversation(id) | CommentId::Inline(id) | CommentId::Review(id)): CommentId,
+) -> u64 {
+    id
+}
+
+fn inline(location: &Location, body: &str) -> Value {
+    let side = if location.side == Side::New { "RIGHT" } else { "LEFT" };
+    let mut comment =
+        json!({"path": location.path, "body": body, "line": location.end_line, "side": side});
+    // A range must start before it ends.
+    if location.start_line < location.end_line {
+        comment["start_line"] = location.start_line.into();
+        comment["start_side"] = side.into();
+    }
+    comment
+}

@@ -1,0 +1,142 @@
+//! GitHub's JSON, as far as we read it. The API and the webhooks share these.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use crate::finding::Location;
+use crate::forge::{Comment, CommentId, PullRequest, PullState, RepoName};
+use crate::git::ObjectId;
+
+#[derive(Deserialize)]
+pub(super) struct User {
+    pub login: String,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+}
+
+impl User {
+    pub fn is_bot(&self) -> bool {
+        self.kind.as_deref() == Some("Bot") || self.login.ends_with("[bot]")
+    }
+}
+
+/// The login of `user`, who may have been deleted.
+fn login(user: Option<User>) -> String {
+    user.map_or("ghost".into(), |user| user.login)
+}
+
+#[derive(Deserialize)]
+pub(super) struct Id {
+    pub id: u64,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Named {
+    pub full_name: RepoName,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Pull {
+    #[serde(default)]
+    number: u64,
+    title: String,
+    body: Option<String>,
+    user: Option<User>,
+    state: Option<String>,
+    merged_at: Option<Timestamp>,
+    merged: Option<bool>,
+    draft: Option<bool>,
+    #[serde(default)]
+    labels: Vec<Label>,
+    head: Head,
+    base: Base,
+    review_comments: Option<u64>,
+    #[serde(default)]
+    created_at: Timestamp,
+    #[serde(default)]
+    pub updated_at: Timestamp,
+}
+
+#[derive(Deserialize)]
+struct Label {
+    name: String,
+}
+
+#[derive(Deserialize)]
+struct Head {
+    sha: ObjectId,
+}
+
+#[derive(Deserialize)]
+struct Base {
+    #[serde(rename = "ref")]
+    branch: String,
+    repo: BaseRepository,
+}
+
+#[derive(Deserialize)]
+struct BaseRepository {
+    id: Option<u64>,
+    clone_url: String,
+    default_branch: String,
+}
+
+impl From<Pull> for PullRequest {
+    fn from(pull: Pull) -> Self {
+        let state = match pull.state.as_deref() {
+            _ if pull.merged_at.is_some() || pull.merged == Some(true) => PullState::Merged,
+            Some("closed") => PullState::Closed,
+            _ => PullState::Open,
+        };
+        Self {
+            number: pull.number,
+            title: pull.title,
+            body: pull.body.unwrap_or_default(),
+            author: login(pull.user),
+            state,
+            is_draft: pull.draft == Some(true),
+            labels: pull.labels.into_iter().map(|label| label.name).collect(),
+            head: pull.head.sha,
+            base_branch: pull.base.branch,
+            default_branch: pull.base.repo.default_branch,
+            clone_url: pull.base.repo.clone_url,
+            repository_id: pull.base.repo.id,
+            lacks_inline_comments: pull.review_comments == Some(0),
+            created_at: pull.created_at,
+            updated_at: pull.updated_at,
+        }
+    }
+}
+
+/// A review, or a comment of either kind.
+#[derive(Deserialize)]
+pub(super) struct Writing {
+    id: u64,
+    body: Option<String>,
+    user: Option<User>,
+    path: Option<String>,
+    start_line: Option<u32>,
+    line: Option<u32>,
+    original_line: Option<u32>,
+    in_reply_to_id: Option<u64>,
+    pub html_url: Option<String>,
+    pub created_at: Option<Timestamp>,
+    pub updated_at: Option<Timestamp>,
+}
+
+impl Writing {
+    pub fn into_comment(self, kind: fn(u64) -> CommentId) -> Comment {
+        let (id, line) = (kind(self.id), self.line.or(self.original_line).unwrap_or(1));
+        Comment {
+            id,
+            is_by_bot: self.user.as_ref().is_some_and(User::is_bot),
+            author: login(self.user),
+            body: self.body.unwrap_or_default(),
+            location: self
+                .path
+                .map(|path| Location::new(&path, self.start_line.unwrap_or(line).min(line)..=line)),
+            thread: matches!(id, CommentId::Inline(_))
+                .then(|| self.in_reply_to_id.unwrap_or(self.id)),
+        }
+    }
+}

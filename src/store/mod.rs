@@ -1,0 +1,176 @@
+//! The server's database, on SQLite or PostgreSQL. Each query is written once, for both.
+
+mod ledger;
+mod pulls;
+mod queue;
+mod repositories;
+
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+pub use ledger::{Account, Accounts};
+pub use queue::{Job, NewJob, QueueDepth};
+pub use repositories::{Mode, Watched};
+use secrecy::{ExposeSecret, SecretString};
+use sqlx::any::AnyPoolOptions;
+use sqlx::migrate::{Migration, MigrationType, Migrator};
+use sqlx::{AnyPool, AssertSqlSafe, Executor, SqlSafeStr, query, query_scalar};
+
+const MIGRATIONS: &[(&str, &str)] = &[("start", include_str!("../../migrations/1_start.sql"))];
+/// Enterprise Server redelivers for seven days.
+const SEEN_FOR: Duration = Duration::from_secs(8 * 86_400);
+
+/// A handle on the database.
+#[derive(Clone)]
+pub struct Store {
+    reader: AnyPool,
+    /// SQLite has one writer at a time, so there this is one connection.
+    writer: AnyPool,
+    /// Held if the database is SQLite, which serves one process.
+    lock: Option<Arc<File>>,
+}
+
+/// Milliseconds since 1970.
+pub fn now() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+fn after(delay: Duration) -> i64 {
+    now() + delay.as_millis() as i64
+}
+
+impl Store {
+    /// The database at `url`, or else SQLite in `data_dir`, brought up to date.
+    pub async fn open(url: Option<&SecretString>, data_dir: &Path) -> Result<Self> {
+        sqlx::any::install_default_drivers();
+        let url = url.map(ExposeSecret::expose_secret);
+        let (store, id) = match url.map(|url| url.split_once(':').unwrap_or_default()) {
+            None => (
+                Self::sqlite(&data_dir.join("bugjury.db")).await?,
+                "INTEGER PRIMARY KEY AUTOINCREMENT",
+            ),
+            Some(("sqlite", path)) => {
+                let path =
+                    path.strip_prefix("//").unwrap_or(path).split('?').next().unwrap_or_default();
+                (Self::sqlite(Path::new(path)).await?, "INTEGER PRIMARY KEY AUTOINCREMENT")
+            }
+            Some((scheme, _)) => {
+                ensure!(
+                    scheme.starts_with("postgres"),
+                    "BUGJURY_DATABASE_URL must start with postgres:// or sqlite:"
+                );
+                let pool = AnyPoolOptions::new()
+                    .max_connections(10)
+                    .connect(url.unwrap_or_default())
+                    .await;
+                let pool =
+                    pool.context("could not connect to the database; check BUGJURY_DATABASE_URL")?;
+                (Self { reader: pool.clone(), writer: pool, lock: None }, "BIGSERIAL PRIMARY KEY")
+            }
+        };
+        let migration = |((name, sql), version): (&(&'static str, &str), i64)| {
+            let sql = AssertSqlSafe(sql.replace("{id},", &format!("{id},"))).into_sql_str();
+            Migration::new(version, (*name).into(), MigrationType::Simple, sql, false)
+        };
+        let migrator =
+            Migrator::with_migrations(MIGRATIONS.iter().zip(1..).map(migration).collect());
+        migrator.run(&store.writer).await.context("could not bring the database up to date")?;
+        Ok(store)
+    }
+
+    async fn sqlite(path: &Path) -> Result<Self> {
+        let lock = create_private(path).with_context(|| {
+            format!("could not create {}; set BUGJURY_DATA_DIR", path.display())
+        })?;
+        ensure!(
+            lock.try_lock().is_ok(),
+            "another server is using {}; stop it, or share a PostgreSQL through BUGJURY_DATABASE_URL",
+            path.display()
+        );
+        let encoded = percent_encoding::percent_encode(
+            path.as_os_str().as_encoded_bytes(),
+            percent_encoding::NON_ALPHANUMERIC,
+        );
+        let url = format!("sqlite:{encoded}");
+        let pool = |connections: u32| {
+            // A commit must be on the disk before its webhook is answered.
+            let pragmas = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
+            let options =
+                AnyPoolOptions::new().max_connections(connections).test_before_acquire(false);
+            options
+                .after_connect(move |connection, _| {
+                    Box::pin(async move { connection.execute(pragmas).await.map(drop) })
+                })
+                .connect(&url)
+        };
+        let writer = pool(1).await.with_context(|| format!("could not open {}", path.display()))?;
+        Ok(Self { writer, reader: pool(4).await?, lock: Some(Arc::new(lock)) })
+    }
+
+    /// Whether no other process can be using it.
+    pub fn is_exclusive(&self) -> bool {
+        self.lock.is_some()
+    }
+
+    /// Fails unless the database answers.
+    pub async fn ping(&self) -> Result<()> {
+        Ok(query("SELECT 1").execute(&self.reader).await.map(drop)?)
+    }
+
+    /// The secret `name`, if there is one.
+    pub async fn secret(&self, name: &str) -> Result<Option<String>> {
+        Ok(query_scalar("SELECT value FROM secrets WHERE name = $1")
+            .bind(name)
+            .fetch_optional(&self.reader)
+            .await?)
+    }
+
+    /// The secret `name`, which is `value` unless it was there already.
+    pub async fn secret_or(&self, name: &str, value: &str) -> Result<String> {
+        let sql = "INSERT INTO secrets (name, value) VALUES ($1, $2)
+            ON CONFLICT (name) DO UPDATE SET value = secrets.value RETURNING value";
+        Ok(query_scalar(sql).bind(name).bind(value).fetch_one(&self.writer).await?)
+    }
+
+    /// Replaces the secret `name`.
+    pub async fn set_secret(&self, name: &str, value: &str) -> Result<()> {
+        let sql = "INSERT INTO secrets (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2";
+        Ok(query(sql).bind(name).bind(value).execute(&self.writer).await.map(drop)?)
+    }
+
+    /// Deletes what is no longer needed.
+    pub async fn prune(&self) -> Result<()> {
+        query("DELETE FROM seen WHERE at < $1")
+            .bind(now() - SEEN_FOR.as_millis() as i64)
+            .execute(&self.writer)
+            .await?;
+        query("DELETE FROM accounts WHERE expires_at < $1")
+            .bind(now())
+            .execute(&self.writer)
+            .await?;
+        Ok(())
+    }
+
+    /// Finishes what is under way, and closes.
+    pub async fn close(&self) {
+        self.reader.close().await;
+        self.writer.close().await;
+    }
+}
+
+/// Creates the database's file for its owner's eyes only, since it holds the App's key, and
+/// returns a lock file beside it. SQLite gives its other files the same mode.
+fn create_private(path: &Path) -> std::io::Result<File> {
+    let (mut folder, mut file) = (std::fs::DirBuilder::new(), File::options());
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+        std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
+    }
+    folder.recursive(true).create(path.parent().unwrap_or(path))?;
+    file.create(true).append(true).open(path)?;
+    file.open(path.with_extension("lock"))
+}

@@ -1,0 +1,182 @@
+//! The durable queue. A worker holds a job by a lease that it keeps renewing, and the jobs of one
+//! lane run one at a time.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use sqlx::{query, query_as};
+
+use super::{Store, after, now};
+
+/// Work to be done.
+#[derive(Clone, Debug)]
+pub struct NewJob {
+    /// The repository that it is for.
+    pub repo: String,
+    /// Its lane.
+    pub lane: String,
+    /// What it is. A lane queues only one job of the kind `changed`, into which others are folded.
+    pub kind: &'static str,
+    /// What the worker needs.
+    pub payload: String,
+    /// If it must be done only once, a name for it.
+    pub once: Option<String>,
+}
+
+/// A job that a worker holds.
+#[derive(Clone, Debug)]
+pub struct Job {
+    /// Its id.
+    pub id: i64,
+    /// What it is.
+    pub kind: String,
+    /// What the worker needs.
+    pub payload: String,
+    /// Which try this is, from 1.
+    pub attempt: i64,
+    /// When it was queued.
+    pub created_at: i64,
+    lease: i64,
+}
+
+/// How many jobs there are in each state.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub struct QueueDepth {
+    pub queued: i64,
+    pub running: i64,
+    pub parked: i64,
+}
+
+fn is_conflict(error: &sqlx::Error) -> bool {
+    error.as_database_error().is_some_and(|error| error.is_unique_violation())
+}
+
+impl Store {
+    /// Commits all of `jobs`, or none.
+    pub async fn enqueue(&self, jobs: &[NewJob]) -> Result<()> {
+        let (mut transaction, now) = (self.writer.begin().await?, now());
+        for job in jobs {
+            if let Some(name) = &job.once {
+                let sql = "INSERT INTO seen (name, at) VALUES ($1, $2) ON CONFLICT DO NOTHING";
+                if query(sql).bind(name).bind(now).execute(&mut *transaction).await?.rows_affected()
+                    == 0
+                {
+                    continue;
+                }
+            }
+            let sql = "INSERT INTO jobs (repo, lane, kind, payload, state, due, created_at) VALUES ($1, $2, $3, $4, 'queued', $5, $5)
+                ON CONFLICT (lane) WHERE state = 'queued' AND kind = 'changed'
+                DO UPDATE SET payload = $4, version = jobs.version + 1, due = CASE WHEN jobs.due < $5 THEN jobs.due ELSE $5 END";
+            query(sql)
+                .bind(&job.repo)
+                .bind(&job.lane)
+                .bind(job.kind)
+                .bind(&job.payload)
+                .bind(now)
+                .execute(&mut *transaction)
+                .await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+
+    /// Takes the job that has been due longest, for `lease`. One whose lease has ended is due.
+    pub async fn claim(&self, lease: Duration) -> Result<Option<Job>> {
+        let sql = "UPDATE jobs SET state = 'running', due = $2, attempts = attempts + 1, lease = lease + 1
+            WHERE due <= $1 AND state <> 'parked' AND id = (
+                SELECT id FROM jobs AS job WHERE due <= $1 AND state <> 'parked' AND (state = 'running'
+                    OR NOT EXISTS (SELECT 1 FROM jobs WHERE lane = job.lane AND state = 'running'))
+                ORDER BY due, id LIMIT 1)
+            RETURNING id, kind, payload, attempts, created_at, lease";
+        let job = |(id, kind, payload, attempt, created_at, lease)| Job {
+            id,
+            kind,
+            payload,
+            attempt,
+            created_at,
+            lease,
+        };
+        match query_as(sql).bind(now()).bind(after(lease)).fetch_optional(&self.writer).await {
+            // Another node has just started a job of that lane.
+            Err(error) if is_conflict(&error) => Ok(None),
+            row => Ok(row?.map(job)),
+        }
+    }
+
+    /// Extends the lease on `job`. False if another worker has taken it over.
+    pub async fn renew(&self, job: &Job, lease: Duration) -> Result<bool> {
+        let sql = "UPDATE jobs SET due = $3 WHERE id = $1 AND lease = $2 AND state = 'running'";
+        Ok(query(sql)
+            .bind(job.id)
+            .bind(job.lease)
+            .bind(after(lease))
+            .execute(&self.writer)
+            .await?
+            .rows_affected()
+            == 1)
+    }
+
+    /// Removes a job that is done.
+    pub async fn finish(&self, job: &Job) -> Result<()> {
+        let sql = "DELETE FROM jobs WHERE id = $1 AND lease = $2";
+        Ok(query(sql).bind(job.id).bind(job.lease).execute(&self.writer).await.map(drop)?)
+    }
+
+    /// Queues `job` again after `delay`. With no `error`, this try does not count.
+    pub async fn postpone(&self, job: &Job, delay: Duration, error: Option<&str>) -> Result<()> {
+        let sql = "UPDATE jobs SET state = 'queued', due = $3, error = $4, attempts = $5 WHERE id = $1 AND lease = $2";
+        let update = query(sql)
+            .bind(job.id)
+            .bind(job.lease)
+            .bind(after(delay))
+            .bind(error.unwrap_or_default());
+        match update.bind(job.attempt - i64::from(error.is_none())).execute(&self.writer).await {
+            // A newer change of that pull request is queued, and will do all that this would.
+            Err(error) if is_conflict(&error) => self.finish(job).await,
+            updated => Ok(updated.map(drop)?),
+        }
+    }
+
+    /// Sets aside a job that keeps failing.
+    pub async fn park(&self, job: &Job, error: &str) -> Result<()> {
+        let sql =
+            "UPDATE jobs SET state = 'parked', error = $3, due = $4 WHERE id = $1 AND lease = $2";
+        Ok(query(sql)
+            .bind(job.id)
+            .bind(job.lease)
+            .bind(error)
+            .bind(now())
+            .execute(&self.writer)
+            .await
+            .map(drop)?)
+    }
+
+    /// Ends every lease, for a server that knows its predecessor to be gone.
+    pub async fn release_all(&self) -> Result<()> {
+        Ok(query("UPDATE jobs SET due = created_at WHERE state = 'running'")
+            .execute(&self.writer)
+            .await
+            .map(drop)?)
+    }
+
+    /// Differs each time that a change is queued in `lane`.
+    pub async fn queued_change(&self, lane: &str) -> Result<Option<(i64, i64)>> {
+        let sql = "SELECT id, version FROM jobs WHERE lane = $1 AND state = 'queued' AND kind = 'changed'";
+        Ok(query_as(sql).bind(lane).fetch_optional(&self.reader).await?)
+    }
+
+    /// How many jobs there are.
+    pub async fn depth(&self) -> Result<QueueDepth> {
+        let rows: Vec<(String, i64)> = query_as("SELECT state, COUNT(*) FROM jobs GROUP BY state")
+            .fetch_all(&self.reader)
+            .await?;
+        let count = |wanted: &str| {
+            rows.iter().find(|(state, _)| state == wanted).map_or(0, |(_, count)| *count)
+        };
+        Ok(QueueDepth {
+            queued: count("queued"),
+            running: count("running"),
+            parked: count("parked"),
+        })
+    }
+}

@@ -1,0 +1,243 @@
+//! The running server, and a whole installation around it.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::process::{Child, Stdio};
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::{Duration, Instant};
+
+use super::github::{APP_ID, Event, private_key};
+use super::program::Program;
+use super::{GitHub, Model, Opening, PullRequest, Repo, bugjury, web};
+
+pub const SECRET: &str = "the-canary-webhook-secret";
+pub const ADMIN_TOKEN: &str = "the-canary-admin-token";
+
+/// Waits for something that another process is about to do.
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < Duration::from_secs(90), "waited in vain for {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// Holds a scripted model's calls until the story lets them go.
+#[derive(Clone, Default)]
+pub struct Gate(Arc<(Mutex<bool>, Condvar)>);
+
+impl Gate {
+    pub fn wait(&self) {
+        let (is_open, opened) = &*self.0;
+        drop(opened.wait_timeout_while(
+            is_open.lock().unwrap(),
+            Duration::from_secs(90),
+            |is_open| !*is_open,
+        ));
+    }
+
+    pub fn open(&self) {
+        *self.0.0.lock().unwrap() = true;
+        self.0.1.notify_all();
+    }
+}
+
+/// `bugjury serve`, which is killed when this is dropped.
+pub struct Server {
+    child: Child,
+    /// The link that it printed, and the root of that.
+    pub link: String,
+    pub url: String,
+    log: PathBuf,
+}
+
+impl Server {
+    pub fn start(program: Program, log: PathBuf) -> Self {
+        let mut command = program.env("BUGJURY_ADMIN_TOKEN", ADMIN_TOKEN).into_command();
+        let stderr = File::options().create(true).append(true).open(&log).unwrap();
+        let command = command
+            .args(["serve", "--listen", "127.0.0.1:0"])
+            .stdout(Stdio::piped())
+            .stderr(stderr);
+        let (mut child, mut line) = (command.spawn().unwrap(), String::new());
+        BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
+        let link = line.split_whitespace().last().unwrap_or_default().to_owned();
+        let server = Self {
+            child,
+            url: link.splitn(4, '/').take(3).collect::<Vec<_>>().join("/"),
+            link,
+            log,
+        };
+        assert!(server.url.starts_with("http://127.0.0.1:"));
+        server
+    }
+
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(&self.log).unwrap()
+    }
+
+    pub fn hook(&self) -> String {
+        format!("{}/webhooks/github", self.url)
+    }
+
+    pub fn as_admin(&self, path: &str) -> web::Answer {
+        web::get(
+            &format!("{}{path}", self.url),
+            &[("authorization", &format!("Bearer {ADMIN_TOKEN}"))],
+        )
+    }
+
+    /// The sum of the samples whose lines start with any of `starts`, at one instant.
+    pub fn metric(&self, starts: &[&str]) -> f64 {
+        let text = self.as_admin("/metrics").text;
+        let lines = text.lines().filter(|line| {
+            starts.iter().any(|start| line.starts_with(&format!("bugjury_{start}")))
+        });
+        lines.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+    }
+
+    /// Waits until no job is queued or running.
+    #[track_caller]
+    pub fn drain(&self) {
+        eventually("an empty queue", || {
+            self.metric(&[r#"queue{state="queued""#, r#"queue{state="running""#]) == 0.0
+        });
+    }
+
+    /// Waits for a round of polling that starts after now, and for the work that it finds.
+    #[track_caller]
+    pub fn poll(&self) {
+        let rounds = self.metric(&["polls_total"]);
+        eventually("two polls", || self.metric(&["polls_total"]) >= rounds + 2.0);
+        self.drain();
+    }
+
+    pub fn signal(&self, name: &str) {
+        std::process::Command::new("kill")
+            .args(["-s", name, &self.child.id().to_string()])
+            .status()
+            .unwrap();
+    }
+
+    /// Sends SIGTERM, and returns whether it then ended well.
+    pub fn stop(&mut self) -> bool {
+        self.signal("TERM");
+        self.child.wait().unwrap().success()
+    }
+
+    pub fn kill(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.kill();
+        if std::thread::panicking() {
+            eprintln!("The server's log:\n{}", self.log());
+        }
+    }
+}
+
+/// The server as an App, with its GitHub, its model, and the author's clone.
+pub struct Bot {
+    pub server: Server,
+    pub github: GitHub,
+    pub model: Model,
+    pub repo: Repo,
+    settings: Vec<(&'static str, String)>,
+}
+
+impl Bot {
+    pub fn start(repo: Repo, model: Model, settings: &[(&'static str, &str)]) -> Self {
+        Self::start_on(GitHub::start(), repo, model, settings)
+    }
+
+    pub fn start_on(
+        github: GitHub,
+        repo: Repo,
+        model: Model,
+        settings: &[(&'static str, &str)],
+    ) -> Self {
+        let usual = [
+            ("BUGJURY_GITHUB_API_URL", &*github.api_url()),
+            ("BUGJURY_GITHUB_APP_ID", &APP_ID.to_string()),
+            ("BUGJURY_GITHUB_APP_KEY", &private_key().to_string()),
+            ("BUGJURY_WEBHOOK_SECRET", SECRET),
+            ("BUGJURY_PRICE", "2,10"),
+            ("BUGJURY_RETRY_SECONDS", "0"),
+            ("BUGJURY_WRITE_INTERVAL_MS", "0"),
+        ]
+        .map(|(name, value)| (name, value.to_owned()));
+        let settings: Vec<_> = usual
+            .into_iter()
+            .chain(settings.iter().map(|(name, value)| (*name, value.to_string())))
+            .collect();
+        Self { server: serve(&repo, &model, &settings), github, model, repo, settings }
+    }
+
+    /// Kills the server if it still runs, and starts another on the same data.
+    pub fn restart(&mut self) {
+        self.server.kill();
+        self.server = serve(&self.repo, &self.model, &self.settings);
+    }
+
+    /// Delivers GitHub's waiting webhooks, and returns them.
+    pub fn deliver(&self) -> Vec<Event> {
+        let events = self.github.take_events();
+        for event in &events {
+            let status = event.deliver(&self.server.hook(), SECRET);
+            assert!(matches!(status, 200 | 202), "{status} for {} {}", event.name, event.body);
+        }
+        events
+    }
+
+    /// Delivers webhooks until they cause no more.
+    #[track_caller]
+    pub fn settle(&self) {
+        self.deliver();
+        self.server.drain();
+        while !self.deliver().is_empty() {
+            self.server.drain();
+        }
+    }
+
+    /// Opens a pull request from the clone's branch, and lets the bot finish.
+    #[track_caller]
+    pub fn open(&self) -> PullRequest<'_> {
+        self.open_with(Opening::default())
+    }
+
+    #[track_caller]
+    pub fn open_with(&self, opening: Opening) -> PullRequest<'_> {
+        let pull = self.github.pull(self.github.open_with(&self.repo, opening));
+        self.settle();
+        pull
+    }
+
+    #[track_caller]
+    pub fn push(&self, pull: PullRequest, path: &str, text: &str) {
+        self.repo.write(path, text).commit("Push");
+        pull.push(&self.repo);
+        self.settle();
+    }
+
+    /// `login` writes in the conversation. Returns the bot's last words there.
+    #[track_caller]
+    pub fn tell(&self, pull: PullRequest, login: &str, text: &str) -> String {
+        pull.comment(login, text);
+        self.settle();
+        pull.said().pop().unwrap_or_default()
+    }
+}
+
+fn serve(repo: &Repo, model: &Model, settings: &[(&'static str, String)]) -> Server {
+    let program = bugjury(repo).within(repo.outside("")).model(model);
+    let program = settings.iter().fold(program, |program, (name, value)| program.env(name, value));
+    let server = Server::start(program, repo.outside("server.log"));
+    eventually("the first poll", || server.metric(&["polls_total"]) > 0.0);
+    server
+}
