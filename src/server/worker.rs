@@ -26,7 +26,7 @@ pub(super) async fn run(server: Arc<Server>, stopping: CancellationToken) {
     let mut running = JoinSet::new();
     let claim_all = async {
         let bot = server.identity.wait().await.bot.clone();
-        while server.can_review {
+        loop {
             while running.try_join_next().is_some() {}
             if running.len() >= server.settings.server.workers {
                 running.join_next().await;
@@ -44,7 +44,9 @@ pub(super) async fn run(server: Arc<Server>, stopping: CancellationToken) {
             }
         }
     };
-    stopping.run_until_cancelled(claim_all).await;
+    if server.can_review {
+        stopping.run_until_cancelled(claim_all).await;
+    }
     running.join_all().await;
 }
 

@@ -53,9 +53,9 @@ impl Repository<'_> {
         since: Timestamp,
     ) -> Result<Vec<(u64, Comment)>, ForgeError> {
         let mut found = Vec::new();
-        let lists: [(&str, fn(u64) -> CommentId); 2] =
-            [("issues", CommentId::Conversation), ("pulls", CommentId::Inline)];
-        for (list, kind) in lists {
+        for (list, kind) in
+            [("issues", CommentId::Conversation as fn(u64) -> _), ("pulls", CommentId::Inline)]
+        {
             let route = self
                 .route(&format!("{list}/comments?sort=created&direction=asc&since={since:.0}&"));
             for writing in self.client.list::<Writing>(&route).await? {
