@@ -9,6 +9,7 @@ use crate::config::Settings;
 use crate::forge::GitHub;
 use crate::git;
 use crate::model::{Conversation, Model, Models, Prefix};
+use crate::sandbox::Sandbox;
 
 /// How one check came out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +51,16 @@ pub async fn examine() -> Vec<Check> {
     let (models, forge) = futures::join!(models(&settings), forge(&settings));
     checks.extend(models);
     checks.push(check("forge", forge));
+    checks.push(check("sandbox", Ok(sandbox(&settings).await)));
     checks
+}
+
+async fn sandbox(settings: &Settings) -> (Health, String) {
+    let sandbox = Sandbox::new(&settings.sandbox);
+    match sandbox.probe().await {
+        Ok(()) => (Health::Good, format!("{} works, so fixes can be proved", sandbox.name())),
+        Err(error) => (Health::Lacking, format!("fixes will be unverified: {error:#}")),
+    }
 }
 
 fn data(settings: &Settings) -> anyhow::Result<(Health, String)> {

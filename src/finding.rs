@@ -174,6 +174,19 @@ pub struct Citation {
     pub rule: String,
 }
 
+/// A test that fails because of a finding's bug. All of its text is masked.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Proof {
+    /// The file that it was added to.
+    pub path: String,
+    /// The lines that were added.
+    pub code: String,
+    /// The command that ran it.
+    pub command: String,
+    /// What that printed.
+    pub output: String,
+}
+
 /// One suspected bug. It starts as the candidate of one pass, and gains votes from others.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
@@ -204,6 +217,9 @@ pub struct Finding {
     pub rule: Option<Citation>,
     /// How to mend it, where that is known.
     pub fix: Option<Fix>,
+    /// A test that shows it, if one was asked for and found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Proof>,
     /// Its index among the earlier findings, if it is one of them.
     #[serde(rename = "posted", serialize_with = "is_some")]
     pub earlier: Option<usize>,

@@ -19,6 +19,7 @@ pub mod forge;
 pub mod report;
 pub mod store;
 
+pub mod fix;
 pub mod question;
 pub mod resolve;
 pub mod review;
@@ -28,7 +29,9 @@ pub mod agent;
 pub mod code;
 pub mod git;
 pub mod model;
+pub mod proof;
 pub mod rules;
+pub mod sandbox;
 
 pub mod budget;
 pub mod config;

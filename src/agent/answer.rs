@@ -13,6 +13,8 @@ const MAX_STARTS: usize = 200;
 pub(super) fn read<A: Answer>(reply: &Reply) -> Option<Result<A, String>> {
     let reports: Vec<_> = reply.calls.iter().filter(|call| call.name == A::TOOL).collect();
     match reports[..] {
+        // Some servers send no text at all for a call without arguments.
+        [report] if report.arguments.trim().is_empty() => Some(convert(serde_json::json!({}))),
         [report] => Some(parse(&report.arguments).and_then(convert)),
         [_, _, ..] => Some(Err(format!("call {} once, with everything in it", A::TOOL))),
         [] if reply.calls.is_empty() => in_prose(&reply.text),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Agent, Answer, Limits, Workspace};
+use super::{Agent, Answer, Draft, Limits, Workspace};
 use crate::budget::{Budget, Role};
 use crate::config::Effort;
 use crate::diff::ellipsis;
@@ -35,7 +35,19 @@ impl<'a> Crew<'a> {
             Effort::Default => (12, 160_000),
             Effort::High => (24, 320_000),
         };
-        Agent::new(self, seat, Limits { turns, output_bytes }, shared, task)
+        Agent::new(self, seat, Limits { turns, output_bytes }, shared, task, None)
+    }
+
+    /// An agent that can also edit `draft`.
+    pub fn editor<A: Answer>(
+        self,
+        seat: usize,
+        shared: Arc<Prefix>,
+        task: String,
+        draft: Draft,
+    ) -> Agent<'a, A> {
+        let output_bytes = if self.effort == Effort::High { 400_000 } else { 240_000 };
+        Agent::new(self, seat, Limits { turns: 20, output_bytes }, shared, task, Some(draft))
     }
 
     /// The bytes that a first message for `role` and all of its research may have.

@@ -3,6 +3,9 @@
 
 mod answer;
 mod crew;
+mod draft;
+mod edit;
+mod editing;
 mod schema;
 mod symbol;
 mod tools;
@@ -18,6 +21,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 pub use crew::Crew;
+pub use draft::{Draft, Revision};
 pub use schema::{lenient, tool};
 pub use workspace::Workspace;
 
@@ -89,6 +93,8 @@ pub struct Agent<'a, A> {
     progress: Progress,
     /// The money that it needs in order to reach its answer.
     earmark: Earmark<'a>,
+    /// Its edits, if it may make any.
+    draft: Option<Draft>,
     answer: PhantomData<fn() -> A>,
 }
 
@@ -110,6 +116,7 @@ impl<'a, A: Answer> Agent<'a, A> {
         limits: Limits,
         shared: Arc<Prefix>,
         mut task: String,
+        draft: Option<Draft>,
     ) -> Self {
         let mut tools = Vec::new();
         if A::RESEARCHES {
@@ -119,6 +126,7 @@ impl<'a, A: Answer> Agent<'a, A> {
                 turns => format!("\nYou have at most {turns} turns, your answer included."),
             };
         }
+        tools.extend(draft.iter().flat_map(|_| Draft::tools()));
         tools.push(tool::<A>(A::TOOL));
         let conversation =
             Conversation { system: A::PROMPT, tools, shared, task, turns: Vec::new() };
@@ -131,6 +139,7 @@ impl<'a, A: Answer> Agent<'a, A> {
             conversation,
             progress: Progress::default(),
             earmark,
+            draft,
             answer: PhantomData,
         }
     }
@@ -147,6 +156,7 @@ impl<'a, A: Answer> Agent<'a, A> {
             }
             self.chain.remove(0);
             self.conversation.turns.clear();
+            self.draft.iter_mut().for_each(Draft::discard);
             self.progress = Progress::default();
         }
     }
@@ -160,6 +170,12 @@ impl<'a, A: Answer> Agent<'a, A> {
                 .get_or_insert_with(|| Instant::now() + model.endpoint().timeout * 3);
             let report = answer::read::<A>(&reply);
             let (fault, correction) = match (reply.ending, report) {
+                (Ending::Done, Some(Ok(answer))) if self.brings_edits(&reply) => {
+                    match self.finish_edits(reply).await? {
+                        true => return Ok(answer),
+                        false => continue,
+                    }
+                }
                 (Ending::Done, Some(Ok(answer))) => {
                     self.record(reply, "Received.", false);
                     return Ok(answer);
@@ -244,7 +260,10 @@ impl<'a, A: Answer> Agent<'a, A> {
                 false => Err(format!("not run: at most {MAX_CALLS_A_TURN} calls run in one turn")),
             })
         };
-        let outputs = join_all(reply.calls.iter().enumerate().map(run)).await;
+        let outputs = match self.draft.clone() {
+            Some(draft) => self.run_in_order(draft, &reply).await,
+            None => join_all(reply.calls.iter().enumerate().map(run)).await,
+        };
         let (model, budget) = (self.chain[0], self.crew.budget);
         let tokens = self.conversation.tokens() + NOTE_TOKENS;
         self.earmark = budget.earmark(model.usual_cost(tokens));
@@ -254,8 +273,10 @@ impl<'a, A: Answer> Agent<'a, A> {
         let free_bytes = model.room().saturating_sub(tokens).min(paid_tokens) as usize * 3;
         let mut room =
             self.limits.output_bytes.saturating_sub(self.progress.output_bytes).min(free_bytes);
-        let results = outputs.into_iter().map(|output| {
-            let output = if room > 0 {
+        let results = outputs.into_iter().zip(&reply.calls).map(|(output, call)| {
+            // An edit was made whatever the room, so the model must hear of it.
+            let shown = if Draft::is_edit(call) { usize::MAX } else { room };
+            let output = if shown > 0 {
                 output
             } else {
                 Err("not shown: your reading allowance is used up".into())
@@ -263,7 +284,7 @@ impl<'a, A: Answer> Agent<'a, A> {
             let is_error = output.is_err();
             let text = output.map_or_else(
                 |error| format!("Error: {error}"),
-                |text| clip(&text, room).into_owned(),
+                |text| clip(&text, shown).into_owned(),
             );
             room = room.saturating_sub(text.len());
             self.progress.output_bytes += text.len();

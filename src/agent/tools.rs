@@ -99,7 +99,7 @@ pub(super) fn run(workspace: &Workspace, call: &ToolCall) -> Result<String> {
     }
 }
 
-fn arguments<T: DeserializeOwned>(call: &ToolCall) -> Result<T> {
+pub(super) fn arguments<T: DeserializeOwned>(call: &ToolCall) -> Result<T> {
     let text = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
     Ok(T::deserialize(answer::parse(text).map_err(|complaint| anyhow!(complaint))?)?)
 }

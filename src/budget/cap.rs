@@ -33,6 +33,8 @@ impl fmt::Display for Dollars {
 pub enum Scope {
     /// One review.
     Review,
+    /// One fix.
+    Fix,
     /// Everything done for one pull request.
     PullRequest,
     /// Everything done in one day.
@@ -55,6 +57,7 @@ impl Cap {
     pub fn setting(&self) -> &'static str {
         match self.scope {
             Scope::Review => "--max-cost or BUGJURY_MAX_COST",
+            Scope::Fix => "--max-cost or BUGJURY_MAX_COST_PER_FIX",
             Scope::PullRequest => "BUGJURY_MAX_COST_PER_PULL",
             Scope::Day | Scope::Strangers => "BUGJURY_MAX_COST_PER_DAY",
         }
@@ -65,6 +68,7 @@ impl fmt::Display for Cap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let scope = match self.scope {
             Scope::Review => "a review",
+            Scope::Fix => "a fix",
             Scope::PullRequest => "a pull request",
             Scope::Day => "a day",
             Scope::Strangers => "a day for people without write access",

@@ -74,15 +74,14 @@ impl Order<'_> {
 
 impl Budget {
     /// A budget of `usd` for one review.
-    pub fn new(Dollars(usd): Dollars) -> Self {
+    pub fn new(usd: Dollars) -> Self {
+        Self::of(Scope::Review, usd)
+    }
+
+    /// A budget of `usd` for one piece of work of this `scope`.
+    pub fn of(scope: Scope, Dollars(usd): Dollars) -> Self {
         let (state, settled) = Default::default();
-        Self {
-            cap: Cap { scope: Scope::Review, usd },
-            allowance: usd,
-            ledger: None,
-            state,
-            settled,
-        }
+        Self { cap: Cap { scope, usd }, allowance: usd, ledger: None, state, settled }
     }
 
     /// This budget, cut to what is `left` of a wider `cap` if that is less.

@@ -23,6 +23,10 @@ pub enum Role {
     Resolve,
     /// An answer to a person.
     Answer,
+    /// A patch.
+    Fix,
+    /// A second opinion on a patch, or on a test.
+    Critic,
     /// A sign of life, for `doctor`.
     Probe,
 }

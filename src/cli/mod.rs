@@ -3,12 +3,16 @@
 
 mod bench;
 mod doctor;
+mod fix;
 mod progress;
 mod review;
 mod rules;
 mod serve;
 
-use std::io::{ErrorKind, Write};
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{ErrorKind, Read, Write};
+use std::path::Path;
 use std::process::ExitCode;
 use std::str::FromStr;
 
@@ -17,8 +21,12 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
 use strum::VariantNames;
 
+use crate::diff::patch::MAX_PATCH_BYTES;
 use crate::forge::ForgeError;
-use crate::report::plain;
+use crate::report::{View, plain};
+
+/// Prose is hard to read in longer lines.
+const MAX_WIDTH: usize = 100;
 
 /// Finds real bugs in a change, by a jury of model passes and a validator.
 #[derive(Parser)]
@@ -32,6 +40,8 @@ struct Arguments {
 enum Command {
     /// Review uncommitted work, a branch, a patch or a pull request
     Review(review::Arguments),
+    /// Turn a finding or an issue into a patch, with a test that proves it
+    Fix(fix::Arguments),
     /// Run the bot, with its queue and dashboard
     Serve(serve::Serve),
     /// Handle one GitHub Actions event
@@ -43,6 +53,9 @@ enum Command {
     /// Measure the quality of reviews
     #[command(subcommand)]
     Bench(bench::Command),
+    /// What the sandbox runs around a set-up step
+    #[command(hide = true)]
+    SandboxBridge { command: Vec<OsString> },
 }
 
 /// How the program ends.
@@ -76,11 +89,15 @@ fn run(command: Command) -> Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     match command {
         Command::Review(arguments) => review::run(&runtime, arguments),
+        Command::Fix(arguments) => fix::run(&runtime, arguments),
         Command::Serve(arguments) => serve::serve(arguments),
         Command::Action(arguments) => runtime.block_on(serve::action(arguments)),
         Command::Rules(arguments) => rules::run(arguments),
         Command::Doctor => interruptible(&runtime, doctor::run()),
         Command::Bench(command) => bench::run(command),
+        Command::SandboxBridge { command } => {
+            std::process::exit(runtime.block_on(crate::sandbox::bridge(&command))?)
+        }
     }
 }
 
@@ -103,6 +120,23 @@ where
     T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
 {
     PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
+}
+
+/// The file at `path`, or standard input for `-`, up to one byte more than a patch may have.
+fn read_input(path: &Path) -> std::io::Result<Vec<u8>> {
+    let source: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(std::io::stdin())
+    } else {
+        Box::new(File::open(path)?)
+    };
+    let mut bytes = Vec::new();
+    source.take(MAX_PATCH_BYTES + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn view(explain: bool) -> View {
+    let columns = terminal_size::terminal_size().map(|(width, _)| usize::from(width.0));
+    View { explain, width: columns.unwrap_or(MAX_WIDTH).min(MAX_WIDTH) }
 }
 
 /// Writes to standard output, in colour where that is a terminal. A closed pipe is no error.

@@ -3,9 +3,11 @@
 use std::path::Path;
 use std::time::Duration;
 
+use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::{complain, tell};
+use super::{complain, tell, warn};
+use crate::fix;
 use crate::report::count;
 use crate::review::Event;
 
@@ -19,13 +21,34 @@ pub(super) struct Progress<'a> {
 }
 
 impl<'a> Progress<'a> {
-    pub fn new(subject: String, recipient: String, transcripts: Option<&'a Path>) -> Self {
+    pub fn new(subject: String, recipient: String, transcripts: Option<&'a Path>) -> Result<Self> {
+        if let Some(dir) = transcripts {
+            std::fs::create_dir_all(dir)
+                .with_context(|| format!("could not create {}", dir.display()))?;
+        }
         let style = ProgressStyle::with_template(
             "{spinner:.cyan} {msg} {bar:24.cyan/dim} {pos}/{len} {elapsed:.dim}",
         );
         let style = style.expect("the template is fixed").progress_chars("━╸─");
         let bar = ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear);
-        Self { bar, subject, recipient, transcripts }
+        Ok(Self { bar, subject, recipient, transcripts })
+    }
+
+    pub fn hear_fixer(&self, event: fix::Event<'_>) {
+        match event {
+            fix::Event::Step(step) => {
+                let style = ProgressStyle::with_template("{spinner:.cyan} {msg} {elapsed:.dim}");
+                self.bar.set_style(style.expect("the template is fixed"));
+                self.bar.set_message(step.to_string());
+                self.bar.enable_steady_tick(Duration::from_millis(100));
+            }
+            fix::Event::Trouble(text) => self.bar.suspend(|| {
+                let mut lines = text.lines();
+                warn(lines.next().unwrap_or_default());
+                lines.for_each(|line| tell(&format!("  {line}")));
+            }),
+            fix::Event::Transcript { name, text } => self.hear(Event::Transcript { name, text }),
+        }
     }
 
     pub fn hear(&self, event: Event<'_>) {

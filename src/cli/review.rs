@@ -1,7 +1,5 @@
 //! `bugjury review`.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -9,22 +7,21 @@ use clap::builder::RangedU64ValueParser;
 use tokio::runtime::Runtime;
 
 use super::progress::Progress;
-use super::{Exit, choice, complain, interruptible, print, tell, warn};
+use super::{Exit, choice, complain, interruptible, print, read_input, tell, view, warn};
 use crate::bot::{self, Bot, Case, Published};
 use crate::budget::{Budget, Dollars};
 use crate::code::Codebase;
 use crate::config::{Effort, Settings};
-use crate::diff::patch::{MAX_PATCH_BYTES, Patch};
+use crate::diff::patch::Patch;
 use crate::finding::Severity;
+use crate::fix::{self, Proving};
 use crate::forge::PullAddress;
 use crate::git::{self, Checkout, Selection};
 use crate::model::Models;
-use crate::report::{self, Format, View, count};
+use crate::report::{self, Format, count};
+use crate::resolve::Earlier;
 use crate::review::{self, Plan, Prior, Review, Status};
 use crate::store::Mode;
-
-/// Prose is hard to read in longer lines.
-const MAX_WIDTH: usize = 100;
 
 fn jury_size() -> RangedU64ValueParser<usize> {
     (1..=32).into()
@@ -78,6 +75,12 @@ pub(super) struct Arguments {
     /// Run only the structural rules, and ask no model
     #[arg(long)]
     rules_only: bool,
+    /// Have a test written for each finding, and run it in the sandbox
+    #[arg(long, conflicts_with = "rules_only")]
+    prove: bool,
+    /// Run those tests, and the repository's code, with no sandbox
+    #[arg(long, requires = "prove")]
+    no_sandbox: bool,
     /// Save each conversation with the model in this folder
     #[arg(long, value_name = "DIR")]
     transcripts: Option<PathBuf>,
@@ -163,7 +166,7 @@ impl Arguments {
         let (base, head) = (self.base.clone(), self.head.clone().or(self.target.clone()));
         Ok(match &self.patch {
             Some(path) => {
-                let bytes = read_patch(path)
+                let bytes = read_input(path)
                     .with_context(|| format!("could not read the patch {}", path.display()))?;
                 Selection::Patch { patch: Patch::new(&bytes)?, base }
             }
@@ -184,15 +187,11 @@ impl Arguments {
         checkout: Checkout,
         prior: &Prior,
     ) -> Result<Review> {
-        if let Some(dir) = &self.transcripts {
-            std::fs::create_dir_all(dir)
-                .with_context(|| format!("could not create {}", dir.display()))?;
-        }
         let progress = Progress::new(
             checkout.label.clone(),
             models.map(Models::recipients).unwrap_or_default(),
             self.transcripts.as_deref(),
-        );
+        )?;
         let plan = Plan {
             models,
             budget,
@@ -204,19 +203,30 @@ impl Arguments {
             seed: self.seed,
             listener: &|event| progress.hear(event),
         };
-        review::review(Codebase::new(checkout, settings.redactor()), &plan, prior).await
+        let code = || Codebase::new(checkout.clone(), settings.redactor());
+        let mut review = review::review(code(), &plan, prior).await?;
+        if let Some(models) = models.filter(|_| self.prove) {
+            let plan = fix::Plan {
+                models,
+                budget,
+                organisation: &settings.rules,
+                sandbox: &super::fix::sandbox(settings, self.no_sandbox),
+                check: None,
+                listener: &|event| progress.hear_fixer(event),
+            };
+            prove(code(), &plan, &mut review).await?;
+        }
+        Ok(review)
     }
 
     /// Prints `review`, and decides the exit status.
     fn conclude(&self, review: &Review) -> Result<Exit> {
-        let width = terminal_size::terminal_size()
-            .map_or(MAX_WIDTH, |(width, _)| MAX_WIDTH.min(width.0.into()));
         review.mistakes.iter().for_each(|mistake| warn(&mistake.to_string()));
         if review.status != Status::Failed
             || self.format != Format::Text
             || !review.findings.is_empty()
         {
-            print(&report::render(review, self.format, View { explain: self.explain, width })?)?;
+            print(&report::render(review, self.format, view(self.explain))?)?;
         }
         let outcome =
             if review.status == Status::Failed { "not reviewed" } else { "partial review" };
@@ -232,13 +242,20 @@ impl Arguments {
     }
 }
 
-fn read_patch(path: &Path) -> std::io::Result<Vec<u8>> {
-    let source: Box<dyn Read> = if path == Path::new("-") {
-        Box::new(std::io::stdin())
-    } else {
-        Box::new(File::open(path)?)
-    };
-    let mut bytes = Vec::new();
-    source.take(MAX_PATCH_BYTES + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
+/// Gives each finding of `review` its proof, or a note on why it has none.
+async fn prove(code: Codebase, plan: &fix::Plan<'_>, review: &mut Review) -> Result<()> {
+    let claims: Vec<_> = review.findings.iter().map(|it| Earlier::of(it, &review.head)).collect();
+    for (finding, result) in review.findings.iter_mut().zip(fix::prove(code, plan, &claims).await?)
+    {
+        match result {
+            Proving::Proved(proof) => finding.proof = Some(proof),
+            Proving::Unproved(reason) => {
+                review
+                    .notes
+                    .push(format!("The finding at {} is not proved. {reason}", finding.location));
+            }
+        }
+    }
+    review.usage = plan.budget.usage();
+    Ok(())
 }

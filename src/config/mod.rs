@@ -7,6 +7,7 @@ mod forge;
 mod provider;
 mod roster;
 mod rules;
+mod sandbox;
 mod server;
 mod variables;
 
@@ -20,6 +21,7 @@ pub use forge::GitHubSettings;
 pub use provider::Provider;
 pub use roster::{ModelChoice, Roster};
 pub use rules::RuleFile;
+pub use sandbox::SandboxSettings;
 pub use server::ServerSettings;
 use strum::{Display, EnumString, VariantNames};
 use url::Url;
@@ -48,6 +50,10 @@ pub struct Settings {
     pub models: ModelChoice,
     /// The most that one review may cost.
     pub max_cost: Dollars,
+    /// The most that one fix may cost.
+    pub max_cost_per_fix: Dollars,
+    /// Where a repository's code is run.
+    pub sandbox: SandboxSettings,
     /// The forge that pull request URLs may name.
     pub github: GitHubSettings,
     /// The rules for every repository.
@@ -69,6 +75,8 @@ impl Settings {
         Ok(Self {
             models: ModelChoice::from_variables(&variables)?,
             max_cost: variables.parsed("BUGJURY_MAX_COST")?.unwrap_or(Dollars(5.0)),
+            max_cost_per_fix: variables.parsed("BUGJURY_MAX_COST_PER_FIX")?.unwrap_or(Dollars(5.0)),
+            sandbox: SandboxSettings::from_variables(&variables)?,
             github: GitHubSettings::from_variables(&variables)?,
             rules: rules::from_variables(&variables)?.into(),
             bot: BotSettings::from_variables(&variables)?,

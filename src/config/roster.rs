@@ -15,6 +15,8 @@ pub struct Roster<M = Endpoint> {
     pub jury: Vec<M>,
     /// The validator's model.
     pub validator: Option<M>,
+    /// The model that writes fixes.
+    pub fixer: Option<M>,
     /// The model for light work.
     pub cheap: Option<M>,
     /// The models that are tried, in order, when another fails.
@@ -24,7 +26,14 @@ pub struct Roster<M = Endpoint> {
 impl<M> Roster<M> {
     /// One model for everything.
     pub fn of(main: M) -> Self {
-        Self { main, jury: Vec::new(), validator: None, cheap: None, fallbacks: Vec::new() }
+        Self {
+            main,
+            jury: Vec::new(),
+            validator: None,
+            fixer: None,
+            cheap: None,
+            fallbacks: Vec::new(),
+        }
     }
 
     /// Every model, once for each role that it has.
@@ -33,6 +42,7 @@ impl<M> Roster<M> {
             .into_iter()
             .chain(&self.jury)
             .chain(&self.validator)
+            .chain(&self.fixer)
             .chain(&self.cheap)
             .chain(&self.fallbacks)
     }
@@ -43,6 +53,7 @@ impl<M> Roster<M> {
             main: convert(&self.main)?,
             jury: self.jury.iter().map(&mut convert).collect::<Result<_>>()?,
             validator: self.validator.as_ref().map(&mut convert).transpose()?,
+            fixer: self.fixer.as_ref().map(&mut convert).transpose()?,
             cheap: self.cheap.as_ref().map(&mut convert).transpose()?,
             fallbacks: self.fallbacks.iter().map(&mut convert).collect::<Result<_>>()?,
         })
@@ -80,17 +91,18 @@ impl ModelChoice {
             (listed("BUGJURY_JURY_MODELS")?, listed("BUGJURY_FALLBACK_MODELS")?);
         let (validator, cheap) =
             (single("BUGJURY_VALIDATOR_MODEL")?, single("BUGJURY_CHEAP_MODEL")?);
+        let fixer = single("BUGJURY_FIX_MODEL")?;
         let Some(main) = single("BUGJURY_MODEL")?.or(jury.first().copied()) else {
             // Whoever names a server or a role means a set-up of their own, so nothing is guessed.
             ensure!(
-                validator.or(cheap).is_none()
+                validator.or(fixer).or(cheap).is_none()
                     && fallbacks.is_empty()
                     && variables.text("BUGJURY_BASE_URL").is_none(),
                 "no main model is named; set BUGJURY_MODEL to PROVIDER/NAME"
             );
             return Self::open(variables);
         };
-        let names = Roster { main, jury, validator, cheap, fallbacks };
+        let names = Roster { main, jury, validator, fixer, cheap, fallbacks };
         let has_compatible = names.all().any(|(provider, _)| *provider == Provider::Compatible);
         let reach =
             Reach { main, addressed: if has_compatible { Provider::Compatible } else { main.0 } };

@@ -29,6 +29,7 @@ pub use mirror::{PullRefs, Remote, check_out_pull};
 pub use objects::MAX_FILE_BYTES;
 pub use scratch::Scratch;
 pub use tree::{Entry, EntryKind, Tree};
+pub use worktree::{apply_to_work_tree, work_tree};
 
 /// The id of a commit, a tree or a blob, in hexadecimal.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -84,6 +84,12 @@ impl Scratch {
         ObjectId::parse(&self.git.feed(&["hash-object", "-w", "--stdin"], bytes)?)
     }
 
+    /// The bytes of the blob `id`, unmasked.
+    pub fn blob(&self, id: &ObjectId) -> Result<Vec<u8>> {
+        let mut blobs = self.map_blobs(&[id], |_, bytes| bytes.map(<[u8]>::to_vec))?;
+        blobs.pop().flatten().context("the file is too large")
+    }
+
     /// The tree of `start`, with each path of `edits` replaced or removed.
     pub fn write_tree(
         &self,

@@ -1,13 +1,14 @@
-//! Records uncommitted work as a tree in the scratch repository, through a copy of the index.
+//! Records uncommitted work as a tree in the scratch repository, through a copy of the index,
+//! and applies a fix to it.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::changes::ensure_few;
 use super::command::{Git, fields};
-use super::{ObjectId, Scratch};
+use super::{Checkout, ObjectId, Scratch};
 
 /// The working tree at `root` as it stands: staged, unstaged and new files, less ignored ones.
 pub(super) fn snapshot(root: &Path, index: &Path, scratch: &Scratch) -> Result<ObjectId> {
@@ -31,6 +32,22 @@ pub(super) fn snapshot(root: &Path, index: &Path, scratch: &Scratch) -> Result<O
         git.feed(&update, &paths.join(&0))?;
     }
     ObjectId::parse(&git.run(&["write-tree", "--missing-ok"])?)
+}
+
+/// The top of the working tree around `dir`.
+pub fn work_tree(dir: &Path) -> Result<PathBuf> {
+    let top = Git::user(dir).text(&["rev-parse", "--show-toplevel"]);
+    top.map(Into::into).context("run this in the working tree of a git repository")
+}
+
+/// Brings what `tree` changes in the head of `checkout` into the working tree around `dir`: all of
+/// it, or none if any would overwrite what is there. The index is left alone.
+pub fn apply_to_work_tree(dir: &Path, checkout: &Checkout, tree: &ObjectId) -> Result<()> {
+    let diff = ["diff-tree", "-p", "--binary", checkout.head.as_str(), tree.as_str()];
+    let patch = checkout.scratch.git.run(&diff)?;
+    let git = without_filters(Git::user(&work_tree(dir)?));
+    let apply = ["apply", "--whitespace=nowarn", "--no-ignore-whitespace"];
+    git.feed(&apply, &patch).map(drop).context("your own edits are in its way")
 }
 
 /// Git trusts a file's recorded size and time only if the index is newer, so the copy must not be.

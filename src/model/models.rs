@@ -17,6 +17,9 @@ pub struct Models {
 }
 
 impl Models {
+    /// The seat in which a fixer or a critic gets the cheap model.
+    pub const LIGHT_SEAT: usize = 1;
+
     /// The models that were listed, else the only one to be had, else none.
     pub async fn choose(choice: &ModelChoice) -> Result<Option<Self>> {
         let (hosted, ollama) = match choice {
@@ -75,10 +78,12 @@ impl Models {
 
     /// The model for `role`, and then its fallbacks. A jury's models take its seats in turn.
     pub fn chain(&self, role: Role, seat: usize) -> Vec<&Model> {
-        let Roster { main, jury, validator, cheap, fallbacks } = &self.roster;
+        let Roster { main, jury, validator, fixer, cheap, fallbacks } = &self.roster;
         let own = match role {
             Role::Find => jury.get(seat % jury.len().max(1)),
-            Role::Validate | Role::Resolve => validator.as_ref(),
+            Role::Fix | Role::Critic if seat == Self::LIGHT_SEAT => cheap.as_ref(),
+            Role::Fix => fixer.as_ref(),
+            Role::Validate | Role::Resolve | Role::Critic => validator.as_ref(),
             Role::Merge => cheap.as_ref(),
             Role::Answer | Role::Probe => None,
         };

@@ -1,9 +1,9 @@
 //! Markdown for one finding, and the report of `--format markdown`. The causes of a failure name
 //! the operator's servers, so they are in neither.
 
-use super::inert::{block, code, is_quiet, muted, plain, prose};
+use super::inert::{block, code, is_quiet, listing, muted, plain, prose};
 use super::phrases::{bill, count, headline, standing, under_rule, why_dropped, why_skipped};
-use crate::finding::{DropReason, Finding, Fix, Location, Severity, Suggestion};
+use crate::finding::{DropReason, Finding, Fix, Location, Proof, Severity, Suggestion};
 use crate::git::ObjectId;
 use crate::review::{Review, Skipped};
 
@@ -28,6 +28,7 @@ pub fn inline(finding: &Finding, number: u32) -> String {
         affects(finding),
         under_rule(finding).map(|rule| prose(&rule)),
         fix,
+        finding.proof.as_ref().map(proof),
     ];
     let footer = [
         collapsed("Prompt for a coding agent", &block("text", &agent_prompt(finding))),
@@ -38,6 +39,16 @@ pub fn inline(finding: &Finding, number: u32) -> String {
         ),
     ];
     paragraphs(parts.into_iter().flatten().chain(footer))
+}
+
+/// The test that shows a finding's bug, and what it printed.
+pub fn proof(proof: &Proof) -> String {
+    let parts = [
+        format!("A model added this to {}:", code(&proof.path)),
+        listing(&proof.code),
+        listing(&format!("$ {}\n{}", proof.command, proof.output)),
+    ];
+    collapsed("Proved by a failing test", &paragraphs(parts.into_iter()))
 }
 
 /// The finding, for a person to paste into a coding agent.
@@ -173,6 +184,7 @@ fn section(finding: &Finding) -> String {
             .into_iter()
             .chain(affects(finding))
             .chain(under_rule(finding).map(|rule| prose(&rule)))
-            .chain(fix_as_diff(finding)),
+            .chain(fix_as_diff(finding))
+            .chain(finding.proof.as_ref().map(proof)),
     )
 }

@@ -119,6 +119,15 @@ pub(super) fn muted(text: &str) -> String {
     plain(text).replace('@', &format!("@{BREAK}")).replace("<!--", &format!("<!{BREAK}--"))
 }
 
+/// Code or a command's output as a fenced block, changed only if a bot could act on it.
+pub(super) fn listing(text: &str) -> String {
+    if is_quiet(text) && !text.contains('@') {
+        return block("text", text);
+    }
+    let lines = text.lines().map(|line| format!("{BREAK}{}", muted(&line.replace('\t', "    "))));
+    block("text", &lines.collect::<Vec<_>>().join("\n"))
+}
+
 /// A model's Markdown, in which only paragraphs, list items and code have any effect.
 pub(super) fn essay(text: &str) -> String {
     let (mut blocks, mut lines) = (Vec::new(), text.lines());

@@ -4,6 +4,7 @@
 pub mod comment;
 mod inert;
 pub mod marker;
+pub mod patch;
 mod phrases;
 pub mod replies;
 pub mod rules;

@@ -13,7 +13,7 @@ pub(super) const BOLD: Style = Style::new().bold();
 pub(super) const DIM: Style = Style::new().dimmed();
 pub(super) const RED: Style = AnsiColor::Red.on_default();
 pub(super) const GREEN: Style = AnsiColor::Green.on_default();
-const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub(super) const YELLOW: Style = AnsiColor::Yellow.on_default();
 pub(super) const CYAN: Style = AnsiColor::Cyan.on_default();
 
 /// Skipped files named without `--explain`, besides those that make the review partial.
@@ -57,7 +57,7 @@ pub(super) fn render(review: &Review, view: View) -> String {
     blocks.join("\n")
 }
 
-fn wrap(text: &str, indent: &str, view: View) -> String {
+pub(super) fn wrap(text: &str, indent: &str, view: View) -> String {
     let options =
         textwrap::Options::new(view.width).initial_indent(indent).subsequent_indent(indent);
     let options = options.break_words(false).word_separator(textwrap::WordSeparator::AsciiSpace);
@@ -87,6 +87,10 @@ fn finding(finding: &Finding, view: View) -> String {
         );
     }
     text.extend(under_rule(finding).map(|rule| wrap(&rule, "  ", view)));
+    if let Some(proof) = &finding.proof {
+        text += &listing(&format!("Proved by a test in {}", proof.path), &proof.code);
+        text += &listing(&format!("$ {}", proof.command), &proof.output);
+    }
     let (title, removed, added) = match &finding.fix {
         Some(Fix::Suggestion(fix)) => ("Fix", fix.original.as_str(), &fix.replacement),
         Some(Fix::Sketch { code }) => ("Possible fix", "", code),
@@ -97,6 +101,12 @@ fn finding(finding: &Finding, view: View) -> String {
     text.extend(removed.lines().map(|line| format!("  {RED}- {}{RED:#}\n", code(line, margin))));
     text.extend(added.lines().map(|line| format!("  {GREEN}+ {}{GREEN:#}\n", code(line, margin))));
     text
+}
+
+/// Code or a command's output, under a `title`.
+pub(super) fn listing(title: &str, text: &str) -> String {
+    let rows = text.lines().map(|line| format!("  {DIM}│{DIM:#} {}\n", code(line, 0)));
+    format!("\n  {BOLD}{}{BOLD:#}\n{}", plain(title), rows.collect::<String>())
 }
 
 fn excerpt(finding: &Finding, pointer: Style) -> String {

@@ -10,7 +10,7 @@ use strum::{Display, EnumString, VariantNames};
 use crate::agent::{AgentError, Answer, Crew, Workspace, lenient, quoted};
 use crate::budget::Role;
 use crate::diff::{Hunk, Side, clip, one_line, render_hunk};
-use crate::finding::{Category, Citation, Location, Severity};
+use crate::finding::{Category, Citation, Finding, Location, Severity};
 use crate::git::ObjectId;
 use crate::model::Prefix;
 
@@ -41,6 +41,15 @@ pub struct Earlier {
     pub category: Category,
     /// The rule that it was made under.
     pub rule: Option<Citation>,
+}
+
+impl Earlier {
+    /// `finding`, as a review of `head` made it.
+    pub fn of(finding: &Finding, head: &ObjectId) -> Self {
+        let Finding { location, quote, title, description, severity, category, rule, .. } =
+            finding.clone();
+        Self { head: head.clone(), location, quote, title, description, severity, category, rule }
+    }
 }
 
 /// Whether a bug is gone.

@@ -58,6 +58,7 @@ impl Anchor {
             rule: None,
             fix,
             earlier: None,
+            proof: None,
             raised_by: None,
             excerpt,
         }

@@ -15,7 +15,7 @@ use ast_grep_config::GlobalRules;
 
 pub use mistake::{Gravity, Mistake};
 pub use prose::Prose;
-pub use settings::{Frequency, SETTINGS_FILE, Settings, Triggers};
+pub use settings::{Delivery, FixSettings, Frequency, SETTINGS_FILE, Settings, Triggers};
 pub use shelf::is_rule_file;
 pub use structural::{Match, Structural};
 

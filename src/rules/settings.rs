@@ -44,6 +44,8 @@ pub struct Settings {
     disabled_rules: Vec<Spanned<String>>,
     /// When the bot reviews unasked.
     pub triggers: Triggers,
+    /// How fixes are checked and delivered.
+    pub fix: FixSettings,
     /// The paths that another tool's file has reviewed, and that file.
     #[serde(skip)]
     pub(super) filter: Option<(String, Scope)>,
@@ -69,6 +71,36 @@ pub struct Triggers {
     pub labels: Vec<String>,
     /// Labels whose pull requests are left alone.
     pub ignore_labels: Vec<String>,
+}
+
+/// How fixes are checked and delivered. A command that is not given is detected.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FixSettings {
+    /// The command that installs dependencies.
+    pub setup: Option<String>,
+    /// The command that runs the whole suite.
+    pub check: Option<String>,
+    /// The command that runs the linters.
+    pub lint: Option<String>,
+    /// The command that runs one test, given `{path}`, `{dir}`, `{stem}` or `{name}`.
+    pub test: Option<String>,
+    /// Where a patch goes.
+    #[serde(deserialize_with = "name")]
+    pub delivery: Option<Delivery>,
+    /// Whether every patch waits for a person to approve it.
+    pub approval: bool,
+}
+
+/// Where a patch goes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+pub enum Delivery {
+    /// Into a pull request of its own.
+    #[default]
+    PullRequest,
+    /// Onto the branch that it fixes.
+    Commit,
 }
 
 /// How often a pull request is reviewed unasked.

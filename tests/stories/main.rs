@@ -1,12 +1,14 @@
 //! Stories told through the built binary. Only the network is faked: git is real.
 //!
-//! Tests in `services` need programs that `.ci/run` installs, and run with `--ignored`.
+//! Tests in `proofs`, `sandbox` and `services` need programs that `.ci/run` installs, and run with
+//! `--ignored`.
 
 mod action;
 mod bad_input;
 mod commands;
 mod context;
 mod diffs;
+mod fixing;
 mod gate;
 mod inputs;
 mod jury;
@@ -14,10 +16,12 @@ mod models;
 mod money;
 mod output;
 mod posting;
+mod proofs;
 mod prose_rules;
 mod providers;
 mod pushes;
 mod roster;
+mod sandbox;
 mod services;
 mod serving;
 mod settings;

@@ -127,7 +127,8 @@ fn doctor_says_what_works_and_how_to_mend_the_rest() {
     let doctor = || bugjury(&repo).model(&model).github(&github);
 
     let run = doctor().run(&["doctor"]);
-    assert!(run.code == 0 && run.stdout.lines().all(|line| line.starts_with("ok")), "{run:#?}");
+    let is_well = |line: &str| line.starts_with("ok") || line.starts_with("note  sandbox");
+    assert!(run.code == 0 && run.stdout.lines().all(is_well), "{run:#?}");
     for name in ["ANTHROPIC_API_KEY", "BUGJURY_GITHUB_TOKEN"] {
         let run = doctor().env(name, "wrong").run(&["doctor"]);
         assert!(run.code == 2 && run.stdout.contains(&format!("check {name}")), "{run:#?}");

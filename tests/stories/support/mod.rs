@@ -1,6 +1,7 @@
 //! What the stories are set in: a repository, a scripted model, a fake GitHub and the binary.
 
 mod bot;
+pub mod fixer;
 pub mod github;
 pub mod model;
 mod program;
@@ -47,7 +48,7 @@ pub fn lines(name: &str, count: usize) -> String {
 }
 
 /// Serves `router` on loopback until the tests end, and returns its address.
-fn serve(router: axum::Router) -> String {
+pub fn serve(router: axum::Router) -> String {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
     let listener = RUNTIME.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let address = format!("http://{}", listener.local_addr().unwrap());

@@ -11,6 +11,12 @@ pub enum Role {
     Validate,
     Resolve,
     Answer,
+    Fix,
+    Critic,
+    /// Writes the test that proves a finding.
+    Prove,
+    /// Says whether that test fails for the right reason.
+    Failure,
 }
 
 #[derive(Clone, Debug)]
@@ -43,6 +49,10 @@ impl Call {
             ("report_description", Role::Merge),
             ("report_resolution", Role::Resolve),
             ("report_answer", Role::Answer),
+            ("report_fix", Role::Fix),
+            ("report_critique", Role::Critic),
+            ("report_test", Role::Prove),
+            ("report_failure", Role::Failure),
         ];
         let role =
             reports.iter().find(|(tool, _)| system.contains(tool)).map_or(Role::Find, |it| it.1);
