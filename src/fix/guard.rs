@@ -43,7 +43,7 @@ static BUILD: LazyLock<GlobSet> = LazyLock::new(|| {
 /// What makes a test pass by not running it.
 static SILENCER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"#\[(ignore|should_panic)|@(Disabled|Ignore)\b|\b(xfail|expectedFailure|[sS]kipTest|importorskip)\b|[.@]([sS]kip\w*|only|todo)\b|\b(xit|xtest|xdescribe)\(|\bskip: true|collect_ignore|collection_modifyitems|^return;?$|\b(sys|os|process)\._?[eE]xit\(",
+        r"#\[(ignore|should_panic)|@(Disabled|Ignore)\b|\b(xfail|expectedFailure|[sS]kipTest|importorskip)\b|(@|\b(it|test|describe|mark|unittest|pytest|t|this)\.)([sS]kip\w*|only|todo)\b|\b(xit|xtest|xdescribe)\(|\bskip: true|collect_ignore|collection_modifyitems|^return;?$|\b(sys|os|process)\._?[eE]xit\(",
     )
 });
 
@@ -154,6 +154,11 @@ mod tests {
         let rust = "fn a() {}\n#[cfg(test)]\nmod tests {\n#[test]\nfn b() { assert!(c()); }\n}\n";
         assert!(permits("src/a.rs", rust, &rust.replace("a() {}", "a() { d() }")));
         assert!(!permits("src/a.rs", rust, &rust.replace("#[test]", "#[test]\n#[ignore]")));
+        assert!(permits(
+            "src/a.rs",
+            rust,
+            &rust.replace("#[test]", "const D: E = f.skip(1);\n#[test]")
+        ));
         assert!(!permits("src/a.rs", rust, "fn a() {}\n"));
     }
 

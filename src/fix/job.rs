@@ -9,7 +9,9 @@ use serde::Deserialize;
 
 use super::critic::{self, Critique, Verdict};
 use super::edits::{self, Edits};
-use super::{Attempt, Patch, Path, Plan, Request, Step, Subject, Verification, brief, guard};
+use super::{
+    Attempt, Event, Patch, Path, Plan, Request, Step, Subject, Verification, brief, guard,
+};
 use crate::agent::{Agent, Answer, Crew, Draft, Workspace, quoted};
 use crate::budget::Role;
 use crate::diff::ellipsis;
@@ -122,15 +124,17 @@ impl<'a> Job<'a> {
                 }
             };
             let draft = agent.draft().expect("an editor has a draft").clone();
-            if tried.replace(draft.tree().clone()).as_ref() == Some(draft.tree()) {
+            if let Some(reason) = self.prose(&report.skip_reason) {
+                return Ok(Attempt::skipped(reason));
+            }
+            // The same edits and the same test would only come out the same.
+            let now = (draft.tree().clone(), report.test_path.clone(), report.test_name.clone());
+            if tried.replace(now.clone()) == Some(now) {
                 break;
             }
             let this = match self.test(report, draft).await? {
                 Ok(this) => this,
-                Err(reason) => {
-                    // An agent that withdraws a fix knows of something against it.
-                    return Ok(Attempt::skipped(reason));
-                }
+                Err(reason) => return Ok(Attempt::skipped(reason)),
             };
             if let Some(complaint) = this.complaint() {
                 agent.resume(&complaint);
@@ -159,9 +163,6 @@ impl<'a> Job<'a> {
 
     /// Takes the edits of `draft` to the lab, or says why they are no fix.
     async fn test(&self, report: Report, draft: Draft) -> Result<Result<Try, String>> {
-        if let Some(reason) = self.prose(&report.skip_reason) {
-            return Ok(Err(reason));
-        }
         let refusal = draft.refusals.last().and_then(|why| why.lines().next());
         let refusal = refusal.map(|why| format!(" An edit was refused: {why}")).unwrap_or_default();
         let (workspace, files) = (draft.workspace().clone(), self.files.clone());
@@ -205,7 +206,7 @@ impl<'a> Job<'a> {
             Ok(_) if patch.text.len() <= room => return Ok(Ok(patch)),
             Ok(_) => "It is too large for the second agent to have read all of it.",
             Err(error) => {
-                (self.plan.listener)(super::Event::Trouble(&format!("The critic failed: {error}")));
+                (self.plan.listener)(Event::Trouble(&format!("The critic failed: {error}")));
                 "No second agent reviewed it."
             }
         };

@@ -83,3 +83,17 @@ async fn open_lab<'a>(
     trouble.inspect(|trouble| (plan.listener)(Event::Trouble(trouble)));
     Ok(lab)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The server runs each job as a task of its own.
+    #[test]
+    fn a_fix_and_a_proof_can_move_between_threads() {
+        fn sendable(_: impl Send) {}
+        let _ =
+            |code: Codebase, plan: &Plan<'_>, request: &Request| sendable(fix(code, plan, request));
+        let _ = |code: Codebase, plan: &Plan<'_>| sendable(prove(code, plan, &[]));
+    }
+}

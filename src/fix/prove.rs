@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::edits::Edits;
 use super::job::{MAX_PART_BYTES, MAX_PROSE_BYTES};
 use super::{Event, Plan, Step, Subject, TRIES, brief, guard};
-use crate::agent::{Agent, AgentError, Answer, Crew, Draft, Revision, lenient, quoted};
+use crate::agent::{Agent, AgentError, Answer, Crew, Draft, Revision, Workspace, lenient, quoted};
 use crate::budget::Role;
 use crate::code::{Codebase, is_test};
 use crate::config::Effort;
@@ -136,7 +136,7 @@ impl Prover<'_> {
             self.plan.begin(Step::Testing);
             let (run, fault) = self.lab.reproduce(&edits.tree, &test).await?;
             let path = test.paths[0].clone();
-            let added = move |it: &crate::agent::Workspace| {
+            let added = move |it: &Workspace| {
                 let before = it.code.read(Side::New, &test.paths[0]).unwrap_or_default();
                 let after = it.code.read_at(&edits.tree, &test.paths[0]).unwrap_or_default();
                 additions(before.as_str(), after.as_str())

@@ -27,6 +27,7 @@ static LINES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"^(?<word>PASSED|FAILED|ERROR) (?<name>\S+\.py\S*)",
         r"^(?<name>\S+::\S+) (?<word>PASSED|FAILED|ERROR|SKIPPED)",
         r"^(?<name>\w+ \(\S+\)) \.\.\. (?<word>ok|FAIL|ERROR|skipped)",
+        r"^(?<word>FAIL|ERROR): (?<name>\w+ \(\S+\))",
     ];
     patterns.map(|pattern| Regex::new(pattern).expect("the patterns are fixed")).into()
 });

@@ -51,6 +51,15 @@ fn real_output_feeds_the_next_try_twice_at_most() {
 }
 
 #[test]
+fn an_agent_may_withdraw_its_fix_once_it_has_seen_the_output() {
+    let model = Model::new(|call| match call.turn {
+        0 | 1 => trying(&[vec![edit("double.sh", "+ 2", "+ 4")]], call.turn),
+        _ => Reply::call("report_fix", json!({"skip_reason": "The tests want this."})),
+    });
+    fix(&doubler(), &model).says("/skipped", "The tests want this.");
+}
+
+#[test]
 fn a_test_that_passes_both_ways_is_thrown_out() {
     let run = fix(&doubler(), &fixer(&[vec![mend(), write("tests/idle.sh", "true\n")]]));
     run.is("checked").says("/caveats/0", "thrown out");
