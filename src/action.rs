@@ -4,6 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::bot::{Bot, Step, Task, Unreviewed};
 use crate::forge::github::webhook;
+use crate::forge::{Event, Happening};
 
 /// The tasks that the workflow's event calls for.
 pub fn tasks(bot: &Bot) -> Result<Vec<Task>> {
@@ -17,7 +18,13 @@ pub fn tasks(bot: &Bot) -> Result<Vec<Task>> {
         std::fs::read(&path).with_context(|| format!("could not read the event in {path}"))?;
     let event =
         webhook::parse(&name, &body).with_context(|| format!("{path} holds no {name} event"))?;
-    Ok(event.map(|event| bot.tasks(event)).unwrap_or_default())
+    let Some(event) = event else { return Ok(Vec::new()) };
+    // GitHub keeps one waiting run of a group, so this run may have displaced that of a push. Only
+    // a signed summary can tell whether the head has had its review.
+    let may_have_displaced =
+        bot.signing_key.is_some() && matches!(event.what, Happening::Commented(_));
+    let catch_up = may_have_displaced.then(|| Event { what: Happening::Changed, ..event.clone() });
+    Ok([event].into_iter().chain(catch_up).flat_map(|event| bot.tasks(event)).collect())
 }
 
 /// Does `tasks`, until they are done or the run is `cancelled`. With no queue to try again, a

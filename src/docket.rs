@@ -1,13 +1,17 @@
 //! Where one pull request stands: its findings, what has been reviewed, and what people have
 //! decided. It travels in our summary comment, so the Action needs no database.
 
+use std::ops::Range;
+
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::budget::{Cap, Sum};
 use crate::diff::ellipsis;
 use crate::finding::{DropReason, Finding, Location, Severity};
+use crate::forge::CommentId;
 use crate::git::ObjectId;
-use crate::resolve::Earlier;
+use crate::resolve::{Earlier, Ruling};
 use crate::review::{Known, Review, Skipped, Status};
 
 /// The most items kept of each list in an [`Outcome`].
@@ -40,6 +44,8 @@ pub struct Docket {
     pub spent_usd: f64,
     /// The heads whose check may still be running.
     pub running: Vec<ObjectId>,
+    /// The experiment's variant that reviews it, or nothing.
+    pub variant: String,
 }
 
 /// One finding, and what became of it.
@@ -56,6 +62,21 @@ pub struct Entry {
     /// Whether it came from a marker that anyone could have written.
     #[serde(default)]
     pub is_hearsay: bool,
+    /// The id of the review that found it, if there is a database.
+    #[serde(default)]
+    pub review: Option<i64>,
+    /// The comment or review that it was posted in.
+    #[serde(default)]
+    pub post: Option<CommentId>,
+    /// When its review began and when it was posted, in seconds since 1970.
+    #[serde(default)]
+    pub made: Range<i64>,
+    /// The judgement at the merge.
+    #[serde(default)]
+    pub ruling: Option<Ruling>,
+    /// Whether a fix of ours for it was merged.
+    #[serde(default)]
+    pub is_autofixed: bool,
 }
 
 /// Where a finding was said.
@@ -105,6 +126,8 @@ pub struct Outcome {
     pub head: ObjectId,
     /// The branch that it was to be merged into.
     pub base_branch: String,
+    /// When this was settled.
+    pub at: Timestamp,
     /// How far it got.
     pub standing: Standing,
     /// How many files the change has under review.
@@ -168,6 +191,7 @@ impl Outcome {
         Self {
             head: head.clone(),
             base_branch: base_branch.to_owned(),
+            at: Timestamp::now(),
             standing,
             files,
             notes,
@@ -223,7 +247,25 @@ impl Entry {
             category: finding.category,
             rule: finding.rule.clone(),
         };
-        Self { number, finding, shown, state: State::Open, is_hearsay: false }
+        Self {
+            number,
+            finding,
+            shown,
+            state: State::Open,
+            is_hearsay: false,
+            review: None,
+            post: None,
+            made: 0..0,
+            ruling: None,
+            is_autofixed: false,
+        }
+    }
+
+    /// Whether it counts in the rate of a pull request that was merged at `merged_at`: it is our own
+    /// point, and was not posted only after the merge.
+    pub fn counts(&self, merged_at: Option<Timestamp>) -> bool {
+        !matches!(self.shown, Shown::RaisedBy(_))
+            && merged_at.is_none_or(|time| !self.made.contains(&time.as_second()))
     }
 
     /// Cuts its code and description to `bytes` each.
@@ -239,7 +281,7 @@ impl Docket {
     /// repeat, and nothing that marks code as reviewed or a finding as dismissed.
     pub fn into_hearsay(mut self) -> Self {
         for entry in &mut self.entries {
-            entry.is_hearsay = true;
+            (entry.is_hearsay, entry.ruling) = (true, None);
             if matches!(entry.state, State::Dismissed { .. }) {
                 entry.state = State::Open;
             }
@@ -302,6 +344,7 @@ impl Docket {
         {
             known[index].finding.severity = severity;
         }
+        self.overridden.take_if(|_| !added.is_empty());
         self.entries.extend(added);
 
         let mut outcome = Outcome::of(review, base_branch);
@@ -324,6 +367,9 @@ impl Docket {
                 head: review.head.clone(),
                 base_branch: base_branch.to_owned(),
             });
+        } else if !review.fixed.is_empty() {
+            // A return to the reviewed code would bring the bug back, and be no news.
+            self.reviewed = None;
         }
     }
 

@@ -65,7 +65,7 @@ fn data(settings: &Settings) -> anyhow::Result<(Health, String)> {
 }
 
 async fn models(settings: &Settings) -> Vec<Check> {
-    match Models::choose(&settings.models).await {
+    match Models::choose(&settings.models, &settings.prompts).await {
         Ok(Some(models)) => {
             models.prepare().await;
             let probes =

@@ -174,6 +174,29 @@ pub struct Citation {
     pub rule: String,
 }
 
+/// What the source of a rule that the team has taught starts with.
+pub const LEARNED: &str = "learned/";
+
+impl Citation {
+    /// What the rule is known by, from one review to the next.
+    pub fn name(&self) -> String {
+        let file = self.source.split(':').next().unwrap_or_default();
+        let is_learned = file.strip_prefix(LEARNED).is_some_and(|id| id.parse::<u64>().is_ok());
+        if is_learned { file.to_owned() } else { self.rule.clone() }
+    }
+}
+
+/// One pass's report of a finding.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ballot {
+    /// Which pass of its jury, from 1.
+    pub pass: usize,
+    /// What it called the bug.
+    pub title: String,
+    /// How sure it was.
+    pub confidence: f64,
+}
+
 /// One suspected bug. It starts as the candidate of one pass, and gains votes from others.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
@@ -210,6 +233,12 @@ pub struct Finding {
     /// The person who has made the same point on the pull request, if one has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub raised_by: Option<String>,
+    /// The reports in its bucket.
+    #[serde(skip)]
+    pub ballots: Vec<Ballot>,
+    /// Why the validator confirmed it.
+    #[serde(skip)]
+    pub evidence: String,
     /// The lines around `location`, for display.
     #[serde(skip)]
     pub excerpt: Vec<Line>,

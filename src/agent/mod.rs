@@ -120,8 +120,13 @@ impl<'a, A: Answer> Agent<'a, A> {
             };
         }
         tools.push(tool::<A>(A::TOOL));
-        let conversation =
-            Conversation { system: A::PROMPT, tools, shared, task, turns: Vec::new() };
+        let conversation = Conversation {
+            system: crew.models.prompt(A::ROLE).unwrap_or(A::PROMPT),
+            tools,
+            shared,
+            task,
+            turns: Vec::new(),
+        };
         let chain = crew.models.chain(A::ROLE, seat);
         let earmark = crew.budget.earmark(chain[0].usual_cost(conversation.tokens()));
         Self {

@@ -1,3 +1,4 @@
 //! BugBench, which measures the quality of reviews.
 
+pub mod judge;
 pub mod replay;

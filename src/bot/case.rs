@@ -1,9 +1,10 @@
 //! One pull request, opened for one piece of work: what has been said on it, and its docket.
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::Bot;
-use crate::docket::{Docket, Entry};
+use crate::docket::{Docket, Entry, State};
 use crate::forge::github::CheckId;
 use crate::forge::{Comment, CommentId, PullAddress, PullRequest, Repository};
 use crate::report::marker::{self, Marker, Seal};
@@ -39,6 +40,8 @@ pub struct Case<'a> {
     pub(super) check: Option<Option<CheckId>>,
     /// Whether the pull request moved on while it was being reviewed.
     pub(super) was_superseded: bool,
+    /// When it was read.
+    pub(super) opened_at: Timestamp,
 }
 
 impl<'a> Case<'a> {
@@ -54,7 +57,7 @@ impl<'a> Case<'a> {
             (PullAddress { repo: repo.name().clone(), number: pull.number }, mode == Mode::Shadow);
         let stored = match &bot.store {
             Some(store) => store.docket(&address, is_shadow).await?,
-            None => None,
+            None => bot.unstored.lock().expect("nothing panics under this lock").clone(),
         };
         // The database is told before the forge is, so what it has not heard of has nothing of ours.
         let is_untouched = bot.store.is_some() && stored.is_none();
@@ -96,6 +99,7 @@ impl<'a> Case<'a> {
             summary,
             check,
             was_superseded: false,
+            opened_at: Timestamp::now(),
         })
     }
 
@@ -151,13 +155,17 @@ impl<'a> Case<'a> {
         self.posts.iter().any(|post| post.marker == *marker)
     }
 
-    /// Keeps the docket in the database, if there is one.
+    /// Keeps the docket where the next task finds it.
     pub(super) async fn save(&mut self) -> Result<()> {
         self.bot.ensure_held(self.job).await?;
         self.docket.serial += 1;
         match &self.bot.store {
             Some(store) => store.save_docket(&self.address(), self.is_shadow, &self.docket).await,
-            None => Ok(()),
+            None => {
+                *self.bot.unstored.lock().expect("nothing panics under this lock") =
+                    Some(self.docket.clone());
+                Ok(())
+            }
         }
     }
 }
@@ -176,15 +184,16 @@ fn recall(posts: &[Post], stored: Option<Docket>) -> (Option<(CommentId, String)
     let mut docket =
         posted.into_iter().chain(stored).max_by_key(|docket| docket.serial).unwrap_or_default();
     for post in posts {
-        if let Marker::Finding(entry) = &post.marker
-            && docket.entry(entry.number).is_none()
-        {
-            let is_hearsay = !post.is_signed;
-            docket.entries.push(Entry {
-                is_hearsay,
-                state: crate::docket::State::Open,
-                ..(**entry).clone()
-            });
+        let Marker::Finding(marked) = &post.marker else { continue };
+        match docket.entry(marked.number) {
+            Some(entry) => entry.post = Some(post.comment.id),
+            None => docket.entries.push(Entry {
+                is_hearsay: !post.is_signed,
+                state: State::Open,
+                post: Some(post.comment.id),
+                ruling: None,
+                ..(**marked).clone()
+            }),
         }
     }
     (summary.map(|(post, _)| (post.comment.id, post.comment.body.clone())), docket)

@@ -1,14 +1,16 @@
 //! Our one check on each head. It is always finished, whatever becomes of the review.
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::Case;
 use crate::docket::{Outcome, Standing};
-use crate::forge::{Check, CheckState, ForgeError, PullState};
+use crate::forge::github::CheckId;
+use crate::forge::{Check, CheckState, ForgeError, Happening, PullState};
 use crate::git::ObjectId;
 use crate::report::marker::Marker;
 use crate::report::replies;
-use crate::report::summary::{check, passing_check};
+use crate::report::summary::{bare_check, check};
 
 impl Case<'_> {
     async fn set_check_on(&mut self, commit: &ObjectId, check: &Check) -> Result<()> {
@@ -16,10 +18,20 @@ impl Case<'_> {
             return Ok(());
         }
         let is_head = *commit == self.pull.head;
-        let existing = match self.check.clone().filter(|_| is_head) {
+        let is_exempt = check.state == CheckState::Neutral
+            && self.docket.outcome.as_ref().is_some_and(|it| it.standing == Standing::Exempt);
+        let existing = match self.check.clone().filter(|_| is_head && !is_exempt) {
             Some(known) => known,
             None => self.repo.find_check(commit).await?,
         };
+        // A check belongs to a commit, which anyone can open a second, exempt pull request for.
+        let must_stay = |run: &CheckId| {
+            (is_exempt && run.holds_up_another(self.pull.number))
+                || (check.state == CheckState::Cancelled && run.is_finished())
+        };
+        if existing.as_ref().is_some_and(must_stay) {
+            return Ok(());
+        }
         match self.repo.set_check(self.pull.number, commit, existing.as_ref(), check).await {
             Ok(id) if is_head => self.check = Some(id),
             Ok(_) => {}
@@ -41,7 +53,7 @@ impl Case<'_> {
             self.docket.running.push(head.clone());
         }
         self.save().await?;
-        self.set_check_on(&head, &passing_check(CheckState::Running)).await
+        self.set_check_on(&head, &bare_check(CheckState::Running)).await
     }
 
     /// Cancels the checks that nobody is going to finish.
@@ -55,7 +67,7 @@ impl Case<'_> {
         let (kept, stale): (Vec<_>, Vec<_>) =
             self.docket.running.iter().cloned().partition(|head| Some(head) == spared.as_ref());
         for head in &stale {
-            self.set_check_on(head, &passing_check(CheckState::Cancelled)).await?;
+            self.set_check_on(head, &bare_check(CheckState::Cancelled)).await?;
         }
         self.docket.running = kept;
         if stale.is_empty() { Ok(()) } else { self.save().await }
@@ -98,10 +110,18 @@ impl Case<'_> {
         self.set_check_on(commit, &check(&docket, &self.repo.url())).await
     }
 
-    /// Lets `head` be merged, if it is still the head and has been checked.
-    pub(super) async fn override_check(&mut self, by: &str, head: &ObjectId) -> Result<bool> {
+    /// Lets `head` be merged, if it is still the head and had been checked when `by` asked.
+    pub(super) async fn override_check(
+        &mut self,
+        by: &str,
+        head: &ObjectId,
+        asked_at: Option<Timestamp>,
+    ) -> Result<bool> {
+        let was_seen = |outcome: &Outcome| {
+            asked_at.is_none_or(|time| outcome.at.as_second() <= time.as_second())
+        };
         let is_current = *head == self.pull.head
-            && self.docket.outcome_of(head, &self.pull.base_branch).is_some();
+            && self.docket.outcome_of(head, &self.pull.base_branch).is_some_and(was_seen);
         if is_current {
             self.docket.overridden = Some((head.clone(), by.to_owned()));
             self.conclude().await?;
@@ -111,20 +131,30 @@ impl Case<'_> {
 
     pub(super) async fn press_override(&mut self, by: &str, head: &ObjectId) -> Result<()> {
         if self.repo.can_write(by).await? {
-            self.override_check(by, head).await?;
+            self.override_check(by, head, None).await?;
         }
         Ok(())
     }
 
     /// Says, once for each head, that a job has been parked, and leaves no check running.
-    pub(super) async fn give_up(&mut self) -> Result<()> {
+    pub(super) async fn give_up(&mut self, what: &Happening) -> Result<()> {
         self.cancel_stale_checks().await?;
         if self.pull.state != PullState::Open {
             return Ok(());
         }
-        match self.docket.outcome_of(&self.pull.head, &self.pull.base_branch) {
-            Some(_) => self.finish_check().await?,
-            None => self.stand(Standing::Parked, Vec::new()).await?,
+        let was_tried = self
+            .docket
+            .outcome_of(&self.pull.head, &self.pull.base_branch)
+            .is_some_and(|outcome| outcome.standing.was_tried());
+        match what {
+            Happening::Queued(commit) => {
+                self.set_check_on(commit, &bare_check(CheckState::Failed)).await?
+            }
+            _ if was_tried => self.finish_check().await?,
+            _ if matches!(what, Happening::Changed) || !self.docket.running.is_empty() => {
+                self.stand(Standing::Parked, Vec::new()).await?
+            }
+            _ => {}
         }
         self.say(None, replies::PARKED, &Marker::Parked(self.pull.head.clone())).await
     }

@@ -15,17 +15,12 @@ pub(super) enum Command {
     /// With what follows it: which findings, and why.
     Dismiss(String),
     Override,
+    /// With the rule.
+    Remember(String),
     Pause,
     Resume,
     Help,
     Question(String),
-}
-
-impl Command {
-    /// Whether it spends money or changes anything.
-    pub fn needs_write_access(&self) -> bool {
-        *self != Self::Help
-    }
 }
 
 impl Bot {
@@ -57,6 +52,9 @@ fn parse(body: &str, slug: Option<&str>) -> Option<Command> {
         [] | ["help" | "help?"] => Command::Help,
         ["review" | "retry" | "run"] | ["review", "this" | "again"] => Command::Review,
         ["full", "review"] => Command::FullReview,
+        ["remember" | "remember:", ..] if !line.ends_with('?') => {
+            Command::Remember(after(text, "remember").to_owned())
+        }
         ["pause"] => Command::Pause,
         ["resume"] => Command::Resume,
         ["dismiss" | "dismiss:", ..] => Command::Dismiss(after(text, "dismiss").to_owned()),

@@ -5,26 +5,34 @@ mod case;
 mod check;
 mod checkout;
 mod command;
+mod experiment;
+mod judging;
+mod learning;
 mod money;
 mod obey;
 mod publish;
+mod record;
 mod reviewing;
 mod task;
 mod threads;
 mod triggers;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 pub use case::Case;
 pub use checkout::{check_out, trim_mirrors};
+pub use experiment::Arm;
+pub use learning::MAX_RULE_BYTES;
 pub use money::daily_accounts;
 pub use publish::Published;
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 pub use task::{Step, Task};
 
 use crate::config::Settings;
+use crate::docket::Docket;
+use crate::forge::github::Registration;
 use crate::forge::{Event, GitHub, Happening, RepoName};
 use crate::model::Models;
 use crate::store::{Job, Mode, Store};
@@ -42,18 +50,14 @@ pub struct Bot {
     pub models: Option<Arc<Models>>,
     /// The database, if there is one.
     pub store: Option<Store>,
+    /// With none, the docket as this process last saved it.
+    pub unstored: Mutex<Option<Docket>>,
     /// What signs our markers.
     pub signing_key: Option<SecretString>,
     /// The App that we are, if any.
-    pub app: Option<AppName>,
-}
-
-/// What an App is called, and whose it is.
-pub struct AppName {
-    /// Its name in mentions.
-    pub slug: String,
-    /// Its owner's login.
-    pub owner: String,
+    pub app: Option<Registration>,
+    /// The variants of the experiment, if one runs.
+    pub arms: Vec<Arm>,
 }
 
 /// A review failed as a whole, and has said so. It is worth trying again later.
@@ -71,9 +75,17 @@ impl Bot {
             github,
             models: models.map(Arc::new),
             store: None,
+            unstored: Mutex::default(),
             signing_key,
             app: None,
+            arms: Vec::new(),
         })
+    }
+
+    /// What webhooks are signed with. With none, no webhook is believed, and the forge is polled.
+    pub fn webhook_secret(&self) -> Option<&str> {
+        let own = self.app.as_ref().and_then(|app| app.webhook_secret.as_deref());
+        self.settings.server.webhook_secret.as_ref().map(ExposeSecret::expose_secret).or(own)
     }
 
     /// Whether the operator lets us spend on `repo`. Anyone can install a public App.
@@ -82,15 +94,14 @@ impl Bot {
         let is_own = self
             .app
             .as_ref()
-            .map_or(allowed.is_empty(), |app| app.owner.eq_ignore_ascii_case(repo.parts().0));
+            .map_or(allowed.is_empty(), |app| app.owner.login.eq_ignore_ascii_case(repo.parts().0));
         is_own || allowed.contains(repo.as_str())
     }
 
     /// What we do in `repo`.
     pub async fn mode(&self, repo: &RepoName, installation: Option<u64>) -> Result<Mode> {
         let Some(store) = &self.store else { return Ok(Mode::On) };
-        let usual =
-            if self.settings.bot.shadow.contains(repo.as_str()) { Mode::Shadow } else { Mode::On };
+        let usual = Mode::usual(&self.settings, repo);
         Ok(store.meet(repo, installation).await?.unwrap_or(usual))
     }
 
@@ -116,7 +127,7 @@ impl Bot {
         }
         let mut case = Case::open(self, repo, pull, mode, job).await?;
         match what {
-            _ if *step == Step::GiveUp => case.give_up().await?,
+            _ if *step == Step::GiveUp => case.give_up(what).await?,
             Happening::Changed => case.consider().await?,
             Happening::Commented(comment) => case.obey(comment).await?,
             Happening::Thread { first, by, is_resolved } => {
@@ -126,7 +137,7 @@ impl Bot {
             Happening::Override { by, head } => case.press_override(by, head).await?,
             Happening::Queued(commit) => case.check_queued(commit).await?,
         }
-        let is_dealt_with = matches!(what, Happening::Changed) && !case.was_superseded;
+        let is_dealt_with = is_change && !case.was_superseded;
         if let Some(store) = self.store.as_ref().filter(|_| is_dealt_with) {
             store.set_fingerprint(address, &fingerprint).await?;
         }

@@ -48,14 +48,14 @@ impl Case<'_> {
             cap: pull_cap,
             life: None,
         });
-        // The tries of one job share one review's cap.
+        // The tries of one job on one head share one review's cap.
         accounts.extend(self.job.map(|job| Account {
-            name: format!("job {}", job.id),
+            name: format!("job {} {}", job.id, self.pull.head),
             cap: budget.cap(),
             life: KEPT_FOR,
         }));
-        for Account { name, cap, .. } in &accounts {
-            budget = budget.within(*cap, cap.usd - store.spent(name).await?);
+        for account in &accounts {
+            budget = budget.within(account.cap, store.left(account).await?);
         }
         Ok(budget.recorded_in(Arc::new(Accounts { store: store.clone(), accounts })))
     }

@@ -10,7 +10,7 @@ use crate::agent::Crew;
 use crate::code::Codebase;
 use crate::config::Effort;
 use crate::diff::ellipsis;
-use crate::docket::State;
+use crate::docket::{Entry, State};
 use crate::forge::{Comment, CommentId, ForgeError, PullState, Repository};
 use crate::question::{self, Question};
 use crate::report::marker::{Marker, visible};
@@ -19,14 +19,9 @@ use crate::review;
 
 const MAX_REASON_BYTES: usize = 300;
 
-async fn may(repo: &Repository<'_>, comment: &Comment, command: &Command) -> Result<bool> {
-    Ok(!command.needs_write_access() || repo.can_write(&comment.author).await?)
-}
-
-/// Reacts to a command that will be carried out.
+/// Reacts to the command of someone with write access.
 pub(super) async fn acknowledge(bot: &Bot, repo: &Repository<'_>, comment: &Comment) -> Result<()> {
-    let Some(command) = bot.command_in(comment) else { return Ok(()) };
-    if !may(repo, comment, &command).await? {
+    if bot.command_in(comment).is_none() || !repo.can_write(&comment.author).await? {
         return Ok(());
     }
     match repo.acknowledge(comment.id).await {
@@ -43,19 +38,21 @@ impl Case<'_> {
         else {
             return Ok(());
         };
-        // Each person is refused once, so that nobody can make us flood a pull request.
-        if !may(&self.repo, comment, &command).await? {
-            return self
-                .say(
-                    comment.thread,
-                    &replies::refusal(&comment.author),
-                    &Marker::Refusal(comment.author.clone()),
-                )
-                .await;
+        // Others get one refusal each, and the help once, so that nobody can make us flood a pull request.
+        let has_helped = self.posts.iter().any(|post| post.comment.body.starts_with(replies::HELP));
+        if (command != Command::Help || has_helped) && !self.repo.can_write(&comment.author).await?
+        {
+            let refusal = Marker::Refusal(comment.author.clone());
+            return if command == Command::Help {
+                Ok(())
+            } else {
+                self.say(comment.thread, &replies::refusal(&comment.author), &refusal).await
+            };
         }
         let reply = match command {
             Command::Help => replies::HELP.into(),
             Command::Question(text) => self.answer(comment, text).await?,
+            Command::Remember(words) => self.remember(comment, &words).await?,
             _ if self.pull.state != PullState::Open => replies::CLOSED.into(),
             Command::Dismiss(_) | Command::Override if !self.seal.signs() => {
                 replies::UNSIGNED.into()
@@ -65,7 +62,8 @@ impl Case<'_> {
             Command::Dismiss(words) => self.dismiss(comment, &words).await?,
             Command::Override => {
                 let head = self.pull.head.clone();
-                let is_done = self.override_check(&comment.author, &head).await?;
+                let is_done =
+                    self.override_check(&comment.author, &head, comment.created_at).await?;
                 if is_done { replies::overridden(head.short()) } else { replies::MOVED_ON.into() }
             }
             Command::Pause => {
@@ -98,7 +96,12 @@ impl Case<'_> {
         let (numbers, why) = match (comment.thread, first.parse::<u32>()) {
             (Some(thread), _) => (self.finding_of(thread).into_iter().collect(), words),
             (None, Ok(number)) => (vec![number], rest),
-            (None, _) if first.eq_ignore_ascii_case("all") => (open, rest),
+            (None, _) if first.eq_ignore_ascii_case("all") => {
+                let was_seen = |entry: &&Entry| {
+                    comment.created_at.is_none_or(|time| entry.made.end <= time.as_second())
+                };
+                (self.docket.open().filter(was_seen).map(|entry| entry.number).collect(), rest)
+            }
             (None, _) => (if open.len() == 1 { open } else { Vec::new() }, words),
         };
         let why = ellipsis(&self.bot.settings.redactor().mask(why), MAX_REASON_BYTES);
@@ -157,7 +160,7 @@ impl Case<'_> {
         let answer =
             question::answer(crew, Question { location: comment.location.clone(), thread, text })
                 .await;
-        self.charge(&budget);
+        self.record_work("answered", &budget).await?;
         self.announce().await?;
         Ok(answer.map(|answer| replies::answer(&answer)).unwrap_or_else(|error| {
             tracing::warn!(%error, "a question went unanswered");

@@ -1,12 +1,13 @@
 //! The one publisher. It posts what is new in a review, and keeps the summary true.
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::Case;
 use crate::budget::Budget;
 use crate::docket::{Entry, Shown};
 use crate::finding::{Finding, Location};
-use crate::forge::{ForgeError, NewReview};
+use crate::forge::{CommentId, ForgeError, NewReview};
 use crate::report::marker::{Marker, visible};
 use crate::report::{comment, summary};
 use crate::review::Review;
@@ -26,11 +27,17 @@ pub struct Published {
 }
 
 impl Case<'_> {
-    /// Posts whatever `review`, which was told of [`Self::prior`] and paid from `budget`, adds.
-    pub async fn publish(&mut self, review: &Review, budget: &Budget) -> Result<Published> {
+    /// Posts whatever `review`, which was told of [`Self::prior`] paid from `budget` and
+    /// recorded under `id`, adds.
+    pub async fn publish(
+        &mut self,
+        review: &Review,
+        id: Option<i64>,
+        budget: &Budget,
+    ) -> Result<Published> {
         let fresh: Vec<&Finding> =
             review.findings.iter().filter(|finding| finding.earlier.is_none()).collect();
-        let mut entries = self.seat(review, &fresh);
+        let mut entries = self.seat(review, id, &fresh);
         self.bot.ensure_held(self.job).await?;
         match self.post_inline(review, &fresh, &entries).await {
             // One line that is not in GitHub's own diff fails them all, and it does not say which.
@@ -38,7 +45,13 @@ impl Case<'_> {
                 let inline = entries.iter_mut().filter(|entry| entry.shown == Shown::Inline);
                 inline.for_each(|entry| entry.shown = Shown::Listed);
             }
-            posted => posted?,
+            posted => {
+                let post = posted?;
+                entries
+                    .iter_mut()
+                    .filter(|entry| entry.shown == Shown::Inline)
+                    .for_each(|entry| entry.post = post);
+            }
         }
         let inline = entries.iter().filter(|entry| entry.shown == Shown::Inline).count();
         let published = Published { inline, listed: entries.len() - inline };
@@ -51,7 +64,7 @@ impl Case<'_> {
     }
 
     /// Numbers `fresh`, which come most severe first, and decides where each is said.
-    fn seat(&self, review: &Review, fresh: &[&Finding]) -> Vec<Entry> {
+    fn seat(&self, review: &Review, id: Option<i64>, fresh: &[&Finding]) -> Vec<Entry> {
         let mut room = MAX_INLINE;
         let entry = |(finding, number): (&&Finding, u32)| {
             let shown = match &finding.raised_by {
@@ -60,7 +73,8 @@ impl Case<'_> {
                 None => Shown::Listed,
             };
             room -= usize::from(shown == Shown::Inline);
-            Entry::new(number, finding, &review.head, shown)
+            let made = self.opened_at.as_second()..Timestamp::now().as_second();
+            Entry { review: id, made, ..Entry::new(number, finding, &review.head, shown) }
         };
         fresh.iter().zip(self.docket.next_number()..=u32::MAX).map(entry).collect()
     }
@@ -70,7 +84,7 @@ impl Case<'_> {
         review: &Review,
         fresh: &[&Finding],
         entries: &[Entry],
-    ) -> Result<(), ForgeError> {
+    ) -> Result<Option<CommentId>, ForgeError> {
         let inline = fresh.iter().zip(entries).filter(|(_, entry)| entry.shown == Shown::Inline);
         let comment = |(finding, entry): (&&Finding, &Entry)| {
             // A suggestion replaces every line that its comment is on.
@@ -85,7 +99,7 @@ impl Case<'_> {
         };
         let comments: Vec<_> = inline.map(comment).collect();
         if comments.is_empty() || self.is_shadow {
-            return Ok(());
+            return Ok(None);
         }
         let body = self.seal.stamp(
             &comment::preface(&review.head, entries.len()),
@@ -97,12 +111,19 @@ impl Case<'_> {
                 &NewReview { commit: review.head.clone(), body, comments },
             )
             .await
+            .map(Some)
     }
 
-    /// Saves the docket, and writes it into the summary. A pull request that we have left alone
-    /// gets none.
+    /// Saves the docket, and writes it into the summary and the dashboard's records.
     pub(super) async fn announce(&mut self) -> Result<()> {
         self.save().await?;
+        self.write_summary().await?;
+        self.record_findings().await?;
+        self.propose_rules().await
+    }
+
+    /// A pull request that we have left alone gets no summary.
+    async fn write_summary(&mut self) -> Result<()> {
         let has_news = self.docket.is_paused
             || self.docket.outcome.as_ref().is_some_and(|outcome| outcome.standing.was_tried());
         if self.is_shadow || (self.summary.is_none() && !has_news) {
@@ -128,7 +149,12 @@ impl Case<'_> {
     pub(super) async fn say(&self, thread: Option<u64>, text: &str, marker: &Marker) -> Result<()> {
         if !self.has_posted(marker) {
             self.bot.ensure_held(self.job).await?;
-            self.repo.comment(self.pull.number, thread, &self.seal.stamp(text, marker)).await?;
+            match self.repo.comment(self.pull.number, thread, &self.seal.stamp(text, marker)).await
+            {
+                // Whoever deletes their thread wants no answer in it.
+                Err(ForgeError::NotFound | ForgeError::Rejected(_)) if thread.is_some() => {}
+                said => drop(said?),
+            }
         }
         Ok(())
     }

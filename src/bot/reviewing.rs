@@ -1,5 +1,6 @@
 //! The review of one head, from the decision to run it to its finished check.
 
+use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -13,7 +14,7 @@ use crate::docket::Standing;
 use crate::finding::Severity;
 use crate::forge::PullState;
 use crate::git::Checkout;
-use crate::review::{self, Plan, Status};
+use crate::review::{self, Event, Plan, Status};
 use crate::rules::{Rulebook, Triggers};
 
 /// How often a running review looks for a newer event about its pull request.
@@ -34,8 +35,13 @@ impl Case<'_> {
     /// Does whatever the pull request, as it now stands, calls for.
     pub(super) async fn consider(&mut self) -> Result<()> {
         self.cancel_stale_checks().await?;
-        if self.pull.state != PullState::Open {
-            return Ok(());
+        match self.pull.state {
+            PullState::Merged => return self.judge_merge().await,
+            PullState::Closed => {
+                return self.propose_rules().await.and(self.record_findings().await);
+            }
+            // It may have been closed before.
+            PullState::Open => self.record_findings().await?,
         }
         let standing = self
             .docket
@@ -61,7 +67,7 @@ impl Case<'_> {
     }
 
     /// Reviews the head, and whichever head replaces it meanwhile.
-    pub(super) async fn review_on_request(&mut self, cause: Cause) -> Result<()> {
+    pub(super) async fn review_on_request(&mut self, mut cause: Cause) -> Result<()> {
         loop {
             self.cancel_stale_checks().await?;
             match self.review(cause).await {
@@ -72,6 +78,8 @@ impl Case<'_> {
             if !std::mem::take(&mut self.was_superseded) {
                 return Ok(());
             }
+            // Nobody asked about the new head, so its author pays for it.
+            cause = Cause::Change;
             (self.pull, self.check) = (self.repo.pull_request(self.pull.number).await?, None);
             if self.pull.state != PullState::Open {
                 return Ok(());
@@ -99,6 +107,9 @@ impl Case<'_> {
         let checkout = check_out(&bot.settings, &self.repo, &self.pull).await?;
         let (triggers, block_on) = self.settings_in(checkout.clone()).await?;
         self.docket.block_on = block_on;
+        if self.docket.outcome_of(&self.pull.head, &self.pull.base_branch).is_none() {
+            self.docket.overridden = None;
+        }
         match decide(&triggers, &self.pull, &self.docket) {
             Decision::Wait if cause == Cause::Change => return self.cancel_checks(None).await,
             Decision::Hold(Standing::Exempt)
@@ -115,16 +126,23 @@ impl Case<'_> {
         self.start_check().await?;
         let budget = self.budget((cause == Cause::Change).then_some(&self.pull.author)).await?;
         let prior = self.prior(cause != Cause::AskedInFull && triggers.incremental != Some(false));
+        let (arm, rules, transcripts) = (self.enrol(), self.rules().await?, Mutex::new(Vec::new()));
+        let keeps_transcripts =
+            bot.store.is_some() && !bot.settings.server.transcript_life.is_zero();
         let plan = Plan {
-            models: bot.models.as_deref(),
-            budget: &budget,
-            organisation: &bot.settings.rules,
-            is_strict: false,
-            effort: None,
-            passes: None,
-            quorum: None,
+            effort: arm.and_then(|arm| arm.variant.effort),
+            passes: arm.and_then(|arm| arm.variant.passes),
+            quorum: arm.and_then(|arm| arm.variant.quorum),
             seed: self.docket.serial,
-            listener: &|_| {},
+            listener: &|event| {
+                if let (Event::Transcript { name, text }, true) = (event, keeps_transcripts) {
+                    transcripts
+                        .lock()
+                        .expect("nothing panics under this lock")
+                        .push((name.to_owned(), text()));
+                }
+            },
+            ..Plan::new(arm.map(|arm| &arm.models).or(bot.models.as_deref()), &budget, &rules)
         };
         let reviewed = tokio::select! {
             review = review::review(Codebase::new(checkout, bot.settings.redactor()), &plan, &prior) => Some(review),
@@ -137,13 +155,16 @@ impl Case<'_> {
             Some(review) if !self.has_moved_on(&mut seen_change).await? => review?,
             _ => {
                 tracing::info!("the review was cancelled, since the pull request has moved on");
-                self.charge(&budget);
+                self.record_work("cancelled", &budget).await?;
                 self.was_superseded = true;
                 return self.cancel_checks(None).await;
             }
         };
 
-        let published = self.publish(&review, &budget).await?;
+        let transcripts =
+            std::mem::take(&mut *transcripts.lock().expect("nothing panics under this lock"));
+        let id = self.record_review(&review, transcripts).await?;
+        let published = self.publish(&review, id, &budget).await?;
         self.finish_check().await?;
         let (status, cost_usd, problems) =
             (review.status, review.usage.total.cost_usd, review.problems.join("; "));

@@ -1,13 +1,18 @@
 //! `bugjury bench`.
 
-use std::path::PathBuf;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{Subcommand, ValueEnum};
+use serde::Serialize;
 
 use super::{Exit, print};
+use crate::bench::judge::judge;
 use crate::bench::replay::replay;
+use crate::config::Settings;
 use crate::diff::decode;
+use crate::model::Models;
 
 #[derive(Subcommand)]
 pub(super) enum Command {
@@ -15,6 +20,17 @@ pub(super) enum Command {
     Replay {
         /// The recording: one JSON object for each change, a line each
         file: PathBuf,
+        /// How to print the result
+        #[arg(long, value_enum, ignore_case = true, default_value = "text")]
+        format: Format,
+    },
+    /// Score the judge of fixes on bugs whose later state is known
+    Judge {
+        /// The pairs: one JSON object a line
+        file: PathBuf,
+        /// The folder that holds a clone of each repository
+        #[arg(long, value_name = "DIR")]
+        clones: PathBuf,
         /// How to print the result
         #[arg(long, value_enum, ignore_case = true, default_value = "text")]
         format: Format,
@@ -27,12 +43,34 @@ pub(super) enum Format {
     Json,
 }
 
-pub(super) fn run(Command::Replay { file, format }: Command) -> Result<Exit> {
-    let scored = std::fs::read(&file).map_err(Into::into).and_then(|bytes| replay(&decode(&bytes)));
-    let scored = scored.with_context(|| format!("could not replay {}", file.display()))?;
-    print(&match format {
-        Format::Text => scored.to_string(),
-        Format::Json => serde_json::to_string(&scored)? + "\n",
-    })?;
-    Ok(Exit::Done)
+pub(super) async fn run(command: Command) -> Result<Exit> {
+    match command {
+        Command::Replay { file, format } => format.print(
+            &replay(&read(&file)?)
+                .with_context(|| format!("could not replay {}", file.display()))?,
+        ),
+        Command::Judge { file, clones, format } => {
+            let settings = Settings::load()?;
+            let models = Models::choose(&settings.models, &settings.prompts).await?;
+            let models =
+                models.context("no model is configured; set a provider's key or BUGJURY_MODEL")?;
+            format.print(&judge(&settings, &models, &read(&file)?, &clones).await?)
+        }
+    }
+}
+
+fn read(file: &Path) -> Result<String> {
+    let bytes =
+        std::fs::read(file).with_context(|| format!("could not read {}", file.display()))?;
+    Ok(decode(&bytes).into_owned())
+}
+
+impl Format {
+    fn print(self, result: &(impl Display + Serialize)) -> Result<Exit> {
+        print(&match self {
+            Self::Text => result.to_string(),
+            Self::Json => serde_json::to_string(result)? + "\n",
+        })?;
+        Ok(Exit::Done)
+    }
 }

@@ -80,7 +80,7 @@ fn run(command: Command) -> Result<Exit> {
         Command::Action(arguments) => runtime.block_on(serve::action(arguments)),
         Command::Rules(arguments) => rules::run(arguments),
         Command::Doctor => interruptible(&runtime, doctor::run()),
-        Command::Bench(command) => bench::run(command),
+        Command::Bench(command) => interruptible(&runtime, bench::run(command)),
     }
 }
 

@@ -88,7 +88,7 @@ pub(super) fn run(runtime: &Runtime, arguments: Arguments) -> Result<Exit> {
     let models = if arguments.rules_only {
         None
     } else {
-        runtime.block_on(Models::choose(&settings.models))?
+        runtime.block_on(Models::choose(&settings.models, &settings.prompts))?
     };
 
     if models.is_none() && !arguments.rules_only {
@@ -142,7 +142,7 @@ async fn pull_request(arguments: &Arguments, bot: &Bot, url: &str) -> Result<Exi
     let review = arguments.review(settings, models, &budget, checkout, &case.prior(false)).await?;
     // The review is printed first, so that it is not lost if the forge fails.
     let exit = arguments.conclude(&review)?;
-    match case.publish(&review, &budget).await {
+    match case.publish(&review, None, &budget).await {
         Ok(Published { inline: 0, listed: 0 }) => {
             tell("No new findings to post; the summary is up to date.")
         }

@@ -30,7 +30,11 @@ pub(super) struct BotArguments {
 
 impl BotArguments {
     async fn models(&self, settings: &Settings) -> Result<Option<Models>> {
-        if self.rules_only { Ok(None) } else { Models::choose(&settings.models).await }
+        if self.rules_only {
+            Ok(None)
+        } else {
+            Models::choose(&settings.models, &settings.prompts).await
+        }
     }
 }
 

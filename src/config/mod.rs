@@ -9,6 +9,7 @@ mod roster;
 mod rules;
 mod server;
 mod variables;
+mod variant;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -24,6 +25,7 @@ pub use server::ServerSettings;
 use strum::{Display, EnumString, VariantNames};
 use url::Url;
 use variables::Variables;
+pub use variant::{Prompts, Variant};
 
 use crate::budget::Dollars;
 use crate::redact::Redactor;
@@ -46,6 +48,10 @@ pub enum Effort {
 pub struct Settings {
     /// The models that may be called.
     pub models: ModelChoice,
+    /// The instructions that replace our own.
+    pub prompts: Prompts,
+    /// The variants of the experiment, if one runs.
+    pub variants: Vec<Variant>,
     /// The most that one review may cost.
     pub max_cost: Dollars,
     /// The forge that pull request URLs may name.
@@ -68,6 +74,8 @@ impl Settings {
         let default_dir = || dirs::data_local_dir().map(|dir| dir.join("bugjury"));
         Ok(Self {
             models: ModelChoice::from_variables(&variables)?,
+            prompts: variant::prompts(&variables)?,
+            variants: variant::variants(&variables)?,
             max_cost: variables.parsed("BUGJURY_MAX_COST")?.unwrap_or(Dollars(5.0)),
             github: GitHubSettings::from_variables(&variables)?,
             rules: rules::from_variables(&variables)?.into(),
@@ -89,7 +97,10 @@ impl Settings {
 
     /// A redactor that knows the operator's own keys.
     pub fn redactor(&self) -> Redactor {
-        let keys = self.models.endpoints().into_iter().filter_map(|endpoint| endpoint.key.clone());
+        let choices =
+            [&self.models].into_iter().chain(self.variants.iter().map(|variant| &variant.models));
+        let keys =
+            choices.flat_map(ModelChoice::endpoints).filter_map(|endpoint| endpoint.key.clone());
         let own = [
             &self.github.token,
             &self.bot.signing_key,

@@ -7,13 +7,15 @@ use anyhow::{Context, Result};
 use super::Variables;
 use crate::diff::decode;
 
-/// One file of the organisation's rules: prose, or structural rules if it is YAML.
+/// Rules from outside the repository, the organisation's or learned ones: prose, or structural rules if it is YAML.
 #[derive(Clone, Debug)]
 pub struct RuleFile {
-    /// Its name, with no folder.
+    /// Where it is said to be from.
     pub name: String,
     /// Its content.
     pub text: String,
+    /// The paths that its prose is for, as a glob; if empty, all.
+    pub scope: String,
 }
 
 pub(super) fn from_variables(variables: &Variables) -> Result<Vec<RuleFile>> {
@@ -37,7 +39,11 @@ fn read(path: &Path) -> std::io::Result<Vec<RuleFile>> {
     }
     let file = |path: &PathBuf| {
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(RuleFile { name, text: decode(&std::fs::read(path)?).into_owned() })
+        Ok(RuleFile {
+            name: format!("organisation/{name}"),
+            scope: String::new(),
+            text: decode(&std::fs::read(path)?).into_owned(),
+        })
     };
     paths.iter().map(file).collect()
 }

@@ -24,6 +24,10 @@ pub struct ServerSettings {
     pub poll_interval: Option<Duration>,
     /// The first wait after a job fails.
     pub retry_delay: Duration,
+    /// How long transcripts are kept.
+    pub transcript_life: Duration,
+    /// What lets people sign in through an App that our set-up page did not make.
+    pub client_secret: Option<SecretString>,
     /// How many jobs run at once.
     pub workers: usize,
 }
@@ -40,6 +44,9 @@ impl ServerSettings {
                 .parsed::<NonZeroU32>("BUGJURY_POLL_SECONDS")?
                 .map(|n| seconds(n.get())),
             retry_delay: seconds(variables.parsed("BUGJURY_RETRY_SECONDS")?.unwrap_or(10)),
+            transcript_life: seconds(86_400)
+                * variables.parsed::<u16>("BUGJURY_TRANSCRIPT_DAYS")?.unwrap_or(7).into(),
+            client_secret: variables.secret("BUGJURY_GITHUB_CLIENT_SECRET")?,
             workers: variables
                 .parsed::<NonZeroU16>("BUGJURY_WORKERS")?
                 .map_or(50, |n| n.get().into()),

@@ -1,7 +1,7 @@
 //! Settings by name, from the environment or else from the operator's file. The file's key for a
 //! variable is its name in lower case, less `BUGJURY_`.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -27,8 +27,10 @@ const NAMES: &[&str] = &[
     "GITHUB_API_URL",
     "GITHUB_APP_ID",
     "GITHUB_APP_KEY",
+    "GITHUB_CLIENT_SECRET",
     "GITHUB_TOKEN",
     "JURY_MODELS",
+    "JURY_PROMPT",
     "MAX_COST",
     "MAX_COST_PER_DAY",
     "MAX_COST_PER_PULL",
@@ -44,7 +46,9 @@ const NAMES: &[&str] = &[
     "SHADOW",
     "SIGNING_KEY",
     "TIMEOUT",
+    "TRANSCRIPT_DAYS",
     "VALIDATOR_MODEL",
+    "VALIDATOR_PROMPT",
     "WEBHOOK_SECRET",
     "WINDOW",
     "WORKERS",
@@ -53,6 +57,19 @@ const NAMES: &[&str] = &[
 
 /// What a table such as `[models."openai/NAME"]` may set for one model.
 const MODEL_KEYS: &[&str] = &["api_key", "base_url", "max_output", "price", "timeout", "window"];
+
+/// What a table such as `[variants.NAME]` may set for its share of the pull requests.
+const VARIANT_KEYS: &[&str] = &[
+    "cheap_model",
+    "effort",
+    "jury_models",
+    "jury_prompt",
+    "model",
+    "passes",
+    "quorum",
+    "validator_model",
+    "validator_prompt",
+];
 
 /// The operator's settings as text. A blank one counts as unset, as CI systems leave them so.
 pub(super) struct Variables {
@@ -79,6 +96,28 @@ impl Variables {
     /// The name under which the file's `key` for `model` is found.
     pub fn of_model(model: &str, key: &str) -> String {
         format!("models.\"{}\".{key}", model.to_lowercase())
+    }
+
+    /// The names of the file's variants.
+    pub fn variants(&self) -> BTreeSet<&str> {
+        self.values
+            .keys()
+            .filter_map(|key| key.strip_prefix("variants.\"")?.split('"').next())
+            .collect()
+    }
+
+    /// These settings as the variant `name` changes them.
+    pub fn under(&self, name: &str) -> Self {
+        let mut values = self.values.clone();
+        let own = |key: &str| self.values.get(&format!("variants.\"{name}\".{key}"));
+        // A variant's own model is for its jury too.
+        if own("model").is_some() {
+            values.remove("BUGJURY_JURY_MODELS");
+        }
+        values.extend(VARIANT_KEYS.iter().filter_map(|key| {
+            Some((format!("BUGJURY_{}", key.to_uppercase()), own(key)?.clone()))
+        }));
+        Self { values }
     }
 
     pub fn text(&self, name: &str) -> Option<&str> {
@@ -145,19 +184,26 @@ fn read(path: &Path) -> Result<HashMap<String, String>> {
 }
 
 fn entries(key: &str, value: &Value) -> Result<Vec<(String, String)>> {
-    let Some(models) = value.as_table().filter(|_| key.eq_ignore_ascii_case("models")) else {
+    let group = [("models", MODEL_KEYS), ("variants", VARIANT_KEYS)]
+        .into_iter()
+        .find(|(group, _)| key.eq_ignore_ascii_case(group));
+    let Some((tables, (group, keys))) = value.as_table().zip(group) else {
         let providers = Provider::VARIANTS.iter().flat_map(|provider| provider.variables());
         let names =
             NAMES.iter().map(|name| format!("BUGJURY_{name}")).chain(providers.map(Into::into));
         return Ok(vec![(known(key, names)?, scalar(key, value)?)]);
     };
     let mut entries = Vec::new();
-    for (model, table) in models {
-        let table =
-            table.as_table().context("write a model's table as [models.\"PROVIDER/NAME\"]")?;
+    for (name, table) in tables {
+        let table = table
+            .as_table()
+            .with_context(|| format!("write each as a table, [{group}.\"NAME\"]"))?;
+        let prefix = format!("{group}.\"{}\".", name.to_lowercase());
+        // A variant that changes nothing is the control, and must still be there.
+        entries.push((prefix.clone(), String::new()));
         for (key, value) in table {
-            let key = known(key, MODEL_KEYS.iter().map(ToString::to_string))?;
-            entries.push((Variables::of_model(model, &key), scalar(&key, value)?));
+            let key = known(key, keys.iter().map(ToString::to_string))?;
+            entries.push((format!("{prefix}{key}"), scalar(&key, value)?));
         }
     }
     Ok(entries)

@@ -44,6 +44,8 @@ pub struct PullRequest {
     pub repository_id: Option<u64>,
     /// Whether the forge says that it has no comments on lines.
     pub lacks_inline_comments: bool,
+    /// When it was merged.
+    pub merged_at: Option<Timestamp>,
     /// When it was opened.
     pub created_at: Timestamp,
     /// When anything last happened on it.
@@ -96,6 +98,11 @@ pub struct Comment {
     pub location: Option<Location>,
     /// The first comment of its thread, if it is on lines.
     pub thread: Option<u64>,
+    /// When it was written.
+    pub created_at: Option<Timestamp>,
+    /// Whether anyone has given it a thumbs-down.
+    #[serde(default)]
+    pub is_disliked: bool,
 }
 
 /// A thread of inline comments.

@@ -1,6 +1,8 @@
 //! What an author changed between two heads of one pull request, with whatever came from its base
 //! branch left out, whether by a rebase or a merge.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use super::{ChangedFile, Checkout, Entry, ObjectId};
@@ -9,15 +11,15 @@ impl Checkout {
     /// This change, less the part that was already there when it ran from `base` to `head`.
     ///
     /// That earlier change is replayed on the present base, and becomes the base of the result. A
-    /// file that no longer fits is left as the base has it, so all of its change is new again.
-    pub fn since(&self, base: &ObjectId, head: &ObjectId) -> Result<Self> {
-        // After a force-push the forge may no longer have the old head.
-        self.scratch.hydrate(&[base, head])?;
-        if *base == self.base {
-            self.scratch.tree(head)?;
+    /// file that no longer fits, or that went `unread` then, is left as the base has it, so all of
+    /// its change is new again.
+    pub fn since(&self, base: &ObjectId, head: &ObjectId, unread: &HashSet<&str>) -> Result<Self> {
+        if *base == self.base && unread.is_empty() {
             return Ok(Self { base: head.clone(), ..self.clone() });
         }
-        let (earlier, tree) = (self.scratch.changes(base, head)?, self.scratch.tree(&self.base)?);
+        let (mut earlier, tree) =
+            (self.scratch.changes(base, head)?, self.scratch.tree(&self.base)?);
+        earlier.retain(|file| !unread.contains(file.path.as_str()));
         let moved_on = earlier.iter().filter_map(|file| tree.get(&file.old_path));
         self.scratch.hydrate(
             &moved_on
@@ -41,6 +43,16 @@ impl Checkout {
         }
         let base = self.scratch.write_tree(&self.base, &[removals, writes].concat())?;
         Ok(Self { base, ..self.clone() })
+    }
+
+    /// Whether the commit `other` holds exactly the files of the head. One that is lost does not.
+    pub fn has_same_tree(&self, other: &ObjectId) -> bool {
+        let tree = |commit: &ObjectId| {
+            self.scratch.git.text(&["rev-parse", &format!("{commit}^{{tree}}")]).ok()
+        };
+        *other == self.head
+            || (self.scratch.hydrate(&[other]).is_ok()
+                && tree(other).is_some_and(|id| Some(id) == tree(&self.head)))
     }
 
     /// The change to `file` made on `now`, unless they conflict.

@@ -9,18 +9,19 @@ use tokio::sync::Semaphore;
 
 use super::{Model, installed};
 use crate::budget::Role;
-use crate::config::{Endpoint, ModelChoice, Roster};
+use crate::config::{Endpoint, ModelChoice, Prompts, Roster};
 
 /// Every model that may be called.
 pub struct Models {
     roster: Roster<Arc<Model>>,
+    prompts: Prompts,
 }
 
 impl Models {
     /// The models that were listed, else the only one to be had, else none.
-    pub async fn choose(choice: &ModelChoice) -> Result<Option<Self>> {
+    pub async fn choose(choice: &ModelChoice, prompts: &Prompts) -> Result<Option<Self>> {
         let (hosted, ollama) = match choice {
-            ModelChoice::Listed(roster) => return Self::new(roster).map(Some),
+            ModelChoice::Listed(roster) => return Self::new(roster, prompts).map(Some),
             ModelChoice::Open { hosted, ollama } => (hosted, ollama),
         };
         let local =
@@ -31,10 +32,10 @@ impl Models {
             "several models are available, and your code goes only where you send it; set BUGJURY_MODEL to one of {}",
             available.iter().map(Endpoint::to_string).collect::<Vec<_>>().join(", ")
         );
-        available.pop().map(|only| Self::new(&Roster::of(only))).transpose()
+        available.pop().map(|only| Self::new(&Roster::of(only), prompts)).transpose()
     }
 
-    fn new(roster: &Roster) -> Result<Self> {
+    fn new(roster: &Roster, prompts: &Prompts) -> Result<Self> {
         let mut models: HashMap<String, Arc<Model>> = HashMap::new();
         let mut seats: HashMap<String, Arc<Semaphore>> = HashMap::new();
         let client = |endpoint: &Endpoint| {
@@ -47,7 +48,7 @@ impl Models {
             models.insert(endpoint.to_string(), model.clone());
             Ok(model)
         };
-        Ok(Self { roster: roster.try_map(client)? })
+        Ok(Self { roster: roster.try_map(client)?, prompts: prompts.clone() })
     }
 
     /// Learns the windows and abilities that servers tell when asked.
@@ -66,6 +67,11 @@ impl Models {
             self.roster.all().filter(|other| Arc::ptr_eq(model, other)).count()
         };
         self.roster.fallbacks.iter().filter(move |model| roles(model) == 1).map(|model| &**model)
+    }
+
+    /// The operator's own instructions for `role`, if any.
+    pub fn prompt(&self, role: Role) -> Option<&'static str> {
+        self.prompts.get(&role).copied()
     }
 
     /// Whether a model was named for light work.

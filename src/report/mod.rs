@@ -14,7 +14,7 @@ mod terminal;
 use strum::{Display, EnumString, VariantNames};
 
 pub use inert::plain;
-pub use phrases::count;
+pub use phrases::{count, grouped, why_skipped};
 
 use crate::review::Review;
 

@@ -14,7 +14,8 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{plural}", grouped(number as u64))
 }
 
-fn grouped(number: u64) -> String {
+/// `number` with its thousands marked.
+pub fn grouped(number: u64) -> String {
     if number < 1000 {
         number.to_string()
     } else {
@@ -105,7 +106,8 @@ pub(super) fn bill(review: &Review) -> String {
     format!("{} · {input} tokens in{cached}, {output} out · {cost}", count(review.passes, "pass"))
 }
 
-pub(super) fn why_skipped(reason: SkipReason) -> &'static str {
+/// Why a file was not read, in a few words.
+pub fn why_skipped(reason: SkipReason) -> &'static str {
     match reason {
         SkipReason::NotReviewed => "not reviewed",
         SkipReason::FewerPasses => "read by fewer passes than planned",

@@ -13,6 +13,7 @@ pub const HELP: &str = "\
 | `@bugjury review` | Reviews what is new since the last complete review |
 | `@bugjury full review` | Reviews the whole change again |
 | `@bugjury dismiss [why]` | In a finding's thread, closes it. Elsewhere, give its number or `all` first |
+| `@bugjury remember [for GLOB:] RULE` | Teaches a rule for later pull requests; in a thread, for that folder |
 | `@bugjury override` | Lets this commit be merged in spite of the check |
 | `@bugjury pause`, `@bugjury resume` | Stop and start the reviews of pushes |
 | `@bugjury` and a question | Answers from the code |
@@ -31,6 +32,11 @@ pub const WHICH: &str = "That names no open finding. Reply `@bugjury dismiss` in
 pub const MOVED_ON: &str = "The pull request has changed since its last check, so I have overridden nothing. Ask again when the new check is done.";
 /// To a question, with no model.
 pub const NO_MODEL: &str = "No model is configured, so I cannot answer questions.";
+/// To `remember`, with no database.
+pub const NO_MEMORY: &str =
+    "I have no database here, so I cannot learn. Put the rule in `BUGJURY.md`.";
+/// To `remember`, if it holds no usable rule.
+pub const HOW_TO_TEACH: &str = "Write `@bugjury remember RULE` or `@bugjury remember for src/db/**: RULE`, in at most 2,000 characters.";
 /// When a job is given up.
 pub const PARKED: &str = "**bugjury** kept failing on this pull request, and has given up. The operator can see why in its log. `@bugjury review` tries again.";
 
@@ -68,4 +74,12 @@ pub fn unanswered(cap: Option<Cap>) -> String {
             "I could not answer: the model gave no usable reply. Please ask again later.".into()
         }
     }
+}
+
+/// To `remember`.
+pub fn remembered(scope: &str) -> String {
+    let scope = if scope.is_empty() { "this repository".into() } else { code(scope) };
+    format!(
+        "Remembered for {scope}. It applies to other pull requests, and can be edited on the dashboard."
+    )
 }

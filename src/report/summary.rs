@@ -12,6 +12,7 @@ use crate::budget::Dollars;
 use crate::diff::Side;
 use crate::docket::{Docket, Entry, Shown, Standing, State};
 use crate::forge::{Check, CheckState};
+use crate::resolve::{Resolution, Ruling};
 use crate::review::Status;
 
 /// GitHub takes 65,536 characters; counting bytes stays on the safe side.
@@ -138,12 +139,36 @@ fn closed_item(entry: &Entry, url: &str) -> Option<String> {
     ))
 }
 
+/// What the judge made of each finding at the merge.
+fn judgements(docket: &Docket) -> Option<String> {
+    let judged: Vec<_> =
+        docket.entries.iter().filter_map(|entry| Some((entry, entry.ruling.as_ref()?))).collect();
+    let count =
+        |resolution| judged.iter().filter(|(_, ruling)| ruling.resolution == resolution).count();
+    let items = judged.iter().map(|(entry, Ruling { resolution, evidence })| {
+        format!(
+            "- **{}** · {resolution} · {}: {}",
+            entry.number,
+            prose(&entry.finding.title),
+            prose(evidence)
+        )
+    });
+    let title = format!(
+        "At the merge: {} resolved, {} unresolved, {} unknown",
+        count(Resolution::Resolved),
+        count(Resolution::Unresolved),
+        count(Resolution::Unknown)
+    );
+    list(&title, judged.len(), within(items, 2 * MAX_LIST_BYTES))
+}
+
 /// Everything below the open findings.
 fn appendix(docket: &Docket, url: &str) -> Vec<String> {
     let collapse = |title: &str, total: usize, items: Vec<String>| {
         list(title, total, within(items.into_iter(), MAX_LIST_BYTES))
     };
     let mut parts = Vec::new();
+    parts.extend(judgements(docket));
     for (title, is_fixed) in [("Fixed", true), ("Dismissed", false)] {
         let entries = docket
             .entries
@@ -219,12 +244,12 @@ pub fn check(docket: &Docket, url: &str) -> Check {
     Check { state, title, summary }
 }
 
-/// The check while `state` lasts, or of a head that was left.
-pub fn passing_check(state: CheckState) -> Check {
-    let title = if state == CheckState::Running {
-        "Reviewing…"
-    } else {
-        "Cancelled: the pull request has moved on."
+/// A check that is under way, was left, or could not be made.
+pub fn bare_check(state: CheckState) -> Check {
+    let title = match state {
+        CheckState::Running => "Reviewing…",
+        CheckState::Cancelled => "Cancelled: the pull request has moved on.",
+        _ => "This commit could not be checked.",
     };
     Check { state, title: title.into(), summary: title.into() }
 }

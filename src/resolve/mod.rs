@@ -67,7 +67,7 @@ pub enum Resolution {
 }
 
 /// Say whether the bug is still there, and end your work.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Ruling {
     /// In a sentence or two: the code, with its file and line, that now stops the bug or still has it.
     #[serde(default, alias = "reason")]

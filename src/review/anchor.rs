@@ -59,6 +59,8 @@ impl Anchor {
             fix,
             earlier: None,
             raised_by: None,
+            ballots: Vec::new(),
+            evidence: String::new(),
             excerpt,
         }
     }

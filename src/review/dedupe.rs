@@ -52,7 +52,11 @@ pub(super) async fn dedupe(
                 id(&known.finding) == id(finding)
                     && known.finding.location.overlap(&finding.location) > 0.0
             };
-            *old = known.iter().position(is_same).or(*old);
+            // All matches of a rule read alike, so words can tie one only to a finding of the jury.
+            *old = known
+                .iter()
+                .position(is_same)
+                .or(old.filter(|&old| !known[old].finding.is_mechanical()));
         }
         for (finding, old) in findings.into_iter().zip(&matches) {
             let Some(index) = old.map(|old| known[old].index) else {

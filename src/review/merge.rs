@@ -11,7 +11,7 @@ use super::plan::Session;
 use super::vote::votes;
 use crate::agent::Answer;
 use crate::budget::Role;
-use crate::finding::{Finding, Fix};
+use crate::finding::{Ballot, Finding, Fix};
 use crate::model::Prefix;
 
 /// Give the merged description, and end your work.
@@ -68,6 +68,14 @@ pub(super) fn merge(bucket: &[&Candidate], passes: usize) -> Finding {
             .unwrap_or(spokesman.category),
         confidence: (mean * 100.0).round() / 100.0,
         votes: votes(bucket),
+        ballots: bucket
+            .iter()
+            .map(|Candidate { pass, finding }| Ballot {
+                pass: *pass,
+                title: finding.title.clone(),
+                confidence: finding.confidence,
+            })
+            .collect(),
         passes,
         rule: findings().find_map(|finding| finding.rule.clone()),
         ..spokesman.clone()

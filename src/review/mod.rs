@@ -29,6 +29,7 @@ mod secrets;
 mod shuffle;
 mod skip;
 mod suggestion;
+mod trace;
 mod validate;
 mod vote;
 
@@ -41,6 +42,7 @@ pub use outcome::{FileSummary, Review, Status};
 pub use plan::{Event, Jury, Plan};
 pub use prior::{Known, Prior, Remark};
 pub use skip::{SkipReason, Skipped};
+pub use trace::{Bucket, Trace};
 
 use crate::agent::Workspace;
 use crate::code::Codebase;

@@ -93,6 +93,28 @@ pub struct Plan<'a> {
     pub listener: &'a (dyn Fn(Event<'_>) + Sync),
 }
 
+impl<'a> Plan<'a> {
+    /// A review that leaves all that it can to the repository's settings, and tells nobody.
+    pub fn new(
+        models: Option<&'a Models>,
+        budget: &'a Budget,
+        organisation: &'a Arc<[RuleFile]>,
+    ) -> Self {
+        let (effort, passes, quorum) = Default::default();
+        Self {
+            models,
+            budget,
+            organisation,
+            is_strict: false,
+            effort,
+            passes,
+            quorum,
+            seed: 0,
+            listener: &|_| {},
+        }
+    }
+}
+
 /// One review under way, with a model.
 pub(super) struct Session<'a> {
     pub plan: &'a Plan<'a>,

@@ -202,10 +202,11 @@ impl Judgement {
             text.map(|text| session.crew.tidy(&text, limit)).filter(|text| !text.is_empty())
         };
         let reason = match (self.verdict, self.forbidding_rule(session, &finding.location.path)) {
-            (Verdict::Refuted | Verdict::Minor, Some(Citation { source, rule, .. })) => {
-                return review
-                    .dropped
-                    .push(finding.dropped(DropReason::Rule, format!("{source} says: {rule}")));
+            (Verdict::Refuted | Verdict::Minor, Some(citation)) => {
+                let detail = format!("{} says: {}", citation.source, citation.rule);
+                return review.dropped.push(
+                    Finding { rule: Some(citation), ..finding }.dropped(DropReason::Rule, detail),
+                );
             }
             (Verdict::Minor, _) => DropReason::Minor,
             (Verdict::Refuted, _) => DropReason::Refuted,
@@ -216,6 +217,7 @@ impl Judgement {
                         .map_or(finding.title, |title| title.replace(char::is_control, " ")),
                     description: tidy(self.description, MAX_DESCRIPTION_BYTES)
                         .unwrap_or(finding.description),
+                    evidence: tidy(self.evidence, MAX_DESCRIPTION_BYTES).unwrap_or_default(),
                     severity: self.severity.unwrap_or(finding.severity),
                     fix: finding.fix.filter(|_| self.fix_works != Some(false)),
                     ..finding

@@ -53,13 +53,19 @@ impl Rulebook {
         let mut book = Self::default();
         let shelf = Shelf::open(code, commit, paths, &mut book.mistakes)?;
         for file in organisation {
-            let source = format!("organisation/{}", file.name);
+            let source = &file.name;
             let text = shelf::with_line_feeds(&code.redactor().mask(&file.text));
             match shelf::is_yaml(&file.name) {
                 true => {
-                    book.add_structural(Owner::Organisation, &source, &text, &Default::default())
+                    book.add_structural(Owner::Organisation, source, &text, &Default::default())
                 }
-                false => book.prose.push(Prose::new(&source, 1, &text, Default::default())),
+                false if file.scope.is_empty() => {
+                    book.prose.push(Prose::new(source, 1, &text, Default::default()))
+                }
+                false => book.prose.extend(
+                    scope::Scope::globs(&[&file.scope])
+                        .map(|scope| Prose::new(source, 1, &text, scope)),
+                ),
             }
         }
         book.settings = settings::read(&shelf, &mut book.mistakes);
@@ -114,4 +120,9 @@ impl Rulebook {
     pub fn all_structural(&self) -> impl Iterator<Item = &Structural> {
         self.structural.iter().chain(built_in::all())
     }
+}
+
+/// Whether `glob` can be the scope of a rule.
+pub fn is_scope(glob: &str) -> bool {
+    glob.is_empty() || (glob.len() <= 200 && scope::Scope::globs(&[glob]).is_ok())
 }

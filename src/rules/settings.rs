@@ -179,7 +179,13 @@ pub(super) fn read(shelf: &Shelf<'_>, mistakes: &mut Vec<Mistake>) -> Settings {
     let Some(File { path, text, .. }) = shelf.of_kind(Kind::Settings).next() else {
         return Settings::default();
     };
-    let (settings, errors) = parse(text);
+    let (mut settings, errors) = parse(text);
+    // A gate that was meant, and is misspelt, stays shut.
+    if !errors.is_empty()
+        && text.as_str().lines().any(|line| line.trim_start().to_lowercase().starts_with("block"))
+    {
+        settings.block_on.get_or_insert(Severity::Low);
+    }
     mistakes.extend(errors.iter().map(|error| {
         let line = text.line_at(error.span().map_or(0, |span| span.start));
         Mistake { gravity: Gravity::Fatal, ..Mistake::new(path, line, error.message()) }

@@ -1,32 +1,20 @@
 //! Who the server is on the forge: the operator's App or token, or the App that set-up made.
 
-use std::sync::Arc;
-
 use anyhow::{Context, Result};
-use secrecy::SecretString;
 
 use super::Server;
-use crate::bot::{AppName, Bot};
+use crate::bot::{Arm, Bot};
 use crate::dashboard::random_token;
 use crate::forge::GitHub;
 use crate::forge::github::Registration;
 
-/// The names of what the database keeps.
+/// What the database keeps the App under.
 pub(super) const APP: &str = "app";
-pub(super) const PUBLIC_URL: &str = "public url";
-
-/// The bot, and how events reach it.
-pub(super) struct Identity {
-    pub bot: Arc<Bot>,
-    /// With none, no webhook is believed, and the forge is polled.
-    pub webhook_secret: Option<SecretString>,
-    pub app: Option<Registration>,
-}
 
 impl Server {
-    /// Sets [`Self::identity`], if it is not set and can be.
+    /// Sets [`Self::bot`], if it is not set and can be.
     pub(super) async fn identify(&self) -> Result<()> {
-        if self.identity.initialized() {
+        if self.bot.initialized() {
             return Ok(());
         }
         let (settings, store) = (&self.settings, &self.store);
@@ -55,18 +43,19 @@ impl Server {
             github,
             models: self.models.clone(),
             store: Some(store.clone()),
+            unstored: Default::default(),
             signing_key: Some(signing_key),
-            app: app
-                .as_ref()
-                .map(|app| AppName { slug: app.slug.clone(), owner: app.owner.login.clone() }),
-        };
-        let own_secret = app.as_ref().and_then(|app| app.webhook_secret.clone()).map(Into::into);
-        let _ = self.identity.set(Identity {
-            bot: bot.into(),
-            webhook_secret: settings.server.webhook_secret.clone().or(own_secret),
-
             app,
+            arms: if self.models.is_some() { Arm::all(settings).await? } else { Vec::new() },
+        };
+        bot.arms.iter().for_each(|arm| {
+            tracing::info!(
+                variant = arm.variant.name,
+                recipients = arm.models.recipients(),
+                "code goes to these models"
+            )
         });
+        let _ = self.bot.set(bot.into());
         Ok(())
     }
 

@@ -16,7 +16,7 @@ use prometheus_client::registry::Registry;
 use super::Server;
 use crate::bot::daily_accounts;
 use crate::dashboard::is_admin;
-use crate::store::{Job, now};
+use crate::store::{Access, Job, now};
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -76,7 +76,7 @@ pub(super) async fn show(State(server): State<Arc<Server>>, headers: HeaderMap) 
 }
 
 async fn render(server: &Server) -> Result<String> {
-    let (metrics, depth) = (&server.metrics, server.store.depth().await?);
+    let (metrics, depth) = (&server.metrics, server.store.depth(&Access::All).await?);
     let [today, _] = daily_accounts(&server.settings);
     let spent = Gauge::<f64, AtomicU64>::default();
     spent.set(server.store.spent(&today.name).await?);
@@ -87,9 +87,7 @@ async fn render(server: &Server) -> Result<String> {
     {
         queue.get_or_create(&vec![("state", state.to_owned())]).set(count);
     }
-    for (installation, count) in
-        server.identity.get().iter().flat_map(|identity| identity.bot.github.remaining())
-    {
+    for (installation, count) in server.bot.get().iter().flat_map(|bot| bot.github.remaining()) {
         let installation = installation.map_or("token".into(), |id| id.to_string());
         remaining.get_or_create(&vec![("installation", installation)]).set(count as i64);
     }

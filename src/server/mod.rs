@@ -16,15 +16,15 @@ use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::routing::{get, post};
-use identity::Identity;
 use intake::Intake;
 use metrics::Metrics;
 use tokio::net::TcpListener;
 use tokio::sync::SetOnce;
 use tokio_util::sync::CancellationToken;
 
-use crate::bot;
+use crate::bot::{self, Bot};
 use crate::config::Settings;
+use crate::dashboard::Dashboard;
 use crate::model::Models;
 use crate::store::Store;
 
@@ -37,8 +37,8 @@ pub struct Server {
     models: Option<Arc<Models>>,
     /// Whether jobs are run. With no model they wait, unless the rules alone are wanted.
     can_review: bool,
-    /// Who we are on the forge, once that has been set up.
-    identity: SetOnce<Identity>,
+    /// The bot, once there is an App or a token.
+    bot: Arc<SetOnce<Arc<Bot>>>,
     setup: setup::Setup,
     intake: Intake,
     metrics: Metrics,
@@ -60,7 +60,7 @@ impl Server {
             settings: settings.into(),
             can_review: models.is_some() || rules_only,
             models: models.map(Arc::new),
-            identity: SetOnce::new(),
+            bot: Arc::default(),
             setup: setup::Setup::new(),
             intake: Intake::new(store.clone()),
             metrics: Metrics::new(),
@@ -72,7 +72,7 @@ impl Server {
 
     /// The path of the one-time set-up page, if there is no App or token yet.
     pub fn setup_path(&self) -> Option<String> {
-        self.identity.get().is_none().then(|| self.setup.path())
+        self.bot.get().is_none().then(|| self.setup.path())
     }
 
     /// Serves until `stop`, and then gives the jobs under way a moment to finish.
@@ -87,7 +87,15 @@ impl Server {
             .route("/metrics", get(metrics::show))
             .merge(setup::routes())
             .with_state(self.clone())
-            .merge(crate::dashboard::assets());
+            .merge(
+                Dashboard {
+                    settings: self.settings.clone(),
+                    store: self.store.clone(),
+                    bot: self.bot.clone(),
+                    can_review: self.can_review,
+                }
+                .routes(),
+            );
         let stopping = CancellationToken::new();
         let web = tokio::spawn(
             axum::serve(listener, router)
@@ -110,7 +118,10 @@ impl Server {
 
     async fn tidy(&self) {
         loop {
-            let results = [self.store.prune().await, bot::trim_mirrors(&self.settings).await];
+            let results = [
+                self.store.prune(self.settings.server.transcript_life).await,
+                bot::trim_mirrors(&self.settings).await,
+            ];
             for error in results.into_iter().filter_map(Result::err) {
                 tracing::warn!(error = format!("{error:#}"), "could not tidy up");
             }

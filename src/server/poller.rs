@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::Server;
 use crate::bot::Bot;
 use crate::forge::{Event, Happening, PullAddress, PullState, RepoName};
-use crate::store::{Mode, Watched, now};
+use crate::store::{Access, Mode, Watched, now};
 
 const WITHOUT_WEBHOOKS: Duration = Duration::from_secs(30);
 const WITH_WEBHOOKS: Duration = Duration::from_secs(600);
@@ -18,11 +18,11 @@ const OVERLAP_MS: i64 = 120_000;
 const LAST_ROUND: &str = "last round";
 
 pub(super) async fn run(server: &Server) {
-    let identity = server.identity.wait().await;
-    let has_webhooks = identity.webhook_secret.is_some();
+    let bot = server.bot.wait().await;
+    let has_webhooks = bot.webhook_secret().is_some();
     let usual = if has_webhooks { WITH_WEBHOOKS } else { WITHOUT_WEBHOOKS };
     loop {
-        if let Err(error) = round(server, &identity.bot, has_webhooks).await {
+        if let Err(error) = round(server, bot, has_webhooks).await {
             tracing::warn!(error = format!("{error:#}"), "could not poll the forge");
         }
         server.metrics.polled();
@@ -59,7 +59,7 @@ async fn round(server: &Server, bot: &Bot, has_webhooks: bool) -> Result<()> {
 
     let current: std::collections::HashSet<&RepoName> =
         current.iter().map(|(name, _)| name).collect();
-    for watched in store.watched().await? {
+    for watched in store.watched(&Access::All).await? {
         if bot.serves(&watched.name)
             && (bot.app.is_none() || current.contains(&watched.name))
             && let Err(error) = catch_up(server, bot, &watched, last_round, has_webhooks).await
@@ -77,7 +77,7 @@ async fn catch_up(
     last_round: i64,
     has_webhooks: bool,
 ) -> Result<()> {
-    let Watched { name, installation, polled_from } = watched;
+    let Watched { name, installation, polled_from, .. } = watched;
     let (store, repo, started) = (&server.store, bot.github.repository(name, *installation), now());
     if bot.mode(name, *installation).await? == Mode::Off {
         return store.set_polled_from(name, started).await;

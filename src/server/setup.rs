@@ -9,13 +9,12 @@ use axum::extract::{Query, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
-use secrecy::ExposeSecret;
 use serde::Deserialize;
 use url::Url;
 
 use super::{Server, identity};
 use crate::config::is_loopback;
-use crate::dashboard::{is_same, notice, origin, page, random_token};
+use crate::dashboard::{PUBLIC_URL, is_same, notice, origin, page, random_token};
 use crate::forge::GitHub;
 use crate::forge::github::{manifest, webhook};
 
@@ -108,16 +107,13 @@ async fn show(
     if !is_same(&fields.state, &server.setup.code) {
         return spent_link();
     }
-    if let Some(identity) = server.identity.get() {
-        let Some(app) = &identity.app else { return spent_link() };
+    if let Some(bot) = server.bot.get() {
+        let Some(app) = &bot.app else { return spent_link() };
         let web = server.settings.github.web_url();
         let apps = if web.domain() == Some("github.com") { "apps" } else { "github-apps" };
         return page(&Done {
             install_url: format!("{web}{apps}/{}/installations/new", app.slug),
-            was_pinged: identity
-                .webhook_secret
-                .as_ref()
-                .map(|secret| server.setup.was_pinged(secret.expose_secret())),
+            was_pinged: bot.webhook_secret().map(|secret| server.setup.was_pinged(secret)),
             has_model: server.can_review,
         });
     }
@@ -181,7 +177,7 @@ fn prepare(server: &Server, headers: &HeaderMap, fields: &Fields) -> Result<Crea
 }
 
 async fn created(State(server): State<Arc<Server>>, Query(fields): Query<Fields>) -> Response {
-    if !is_same(&fields.state, &server.setup.code) || server.identity.initialized() {
+    if !is_same(&fields.state, &server.setup.code) || server.bot.initialized() {
         return spent_link();
     }
     match adopt(&server, &fields.code).await {
@@ -202,7 +198,7 @@ async fn adopt(server: &Server, code: &str) -> Result<()> {
     let public_url =
         server.setup.public_url.lock().expect("nothing panics under this lock").clone();
     match public_url {
-        Some(url) => server.store.set_secret(identity::PUBLIC_URL, url.as_str()).await?,
+        Some(url) => server.store.set_secret(PUBLIC_URL, url.as_str()).await?,
         None => app.webhook_secret = None,
     }
     server.store.set_secret(identity::APP, &serde_json::to_string(&app)?).await?;

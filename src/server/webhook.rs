@@ -6,7 +6,6 @@ use std::time::Duration;
 use axum::body::{Body, to_bytes};
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
-use secrecy::ExposeSecret;
 
 use super::Server;
 use crate::forge::github::webhook;
@@ -37,13 +36,8 @@ async fn take(server: &Server, headers: &HeaderMap, body: Body) -> (StatusCode, 
     if name == Some("ping") {
         server.setup.hear_ping(&body, signature);
     }
-    let is_signed = |secret: &secrecy::SecretString| {
-        webhook::is_signed(secret.expose_secret().as_bytes(), &body, signature)
-    };
-    let Some(identity) = server
-        .identity
-        .get()
-        .filter(|identity| identity.webhook_secret.as_ref().is_some_and(is_signed))
+    let is_signed = |secret: &str| webhook::is_signed(secret.as_bytes(), &body, signature);
+    let Some(bot) = server.bot.get().filter(|bot| bot.webhook_secret().is_some_and(is_signed))
     else {
         return (StatusCode::UNAUTHORIZED, "bad signature");
     };
@@ -55,7 +49,7 @@ async fn take(server: &Server, headers: &HeaderMap, body: Body) -> (StatusCode, 
     let Some(Ok(event)) = name.map(|name| webhook::parse(name, json)) else {
         return (StatusCode::BAD_REQUEST, "malformed");
     };
-    let tasks = event.map(|event| identity.bot.tasks(event)).unwrap_or_default();
+    let tasks = event.map(|event| bot.tasks(event)).unwrap_or_default();
     if tasks.is_empty() {
         return (StatusCode::OK, "ignored");
     }

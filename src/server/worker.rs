@@ -23,9 +23,12 @@ const IDLE: Duration = Duration::from_millis(500);
 const GRACE: Duration = Duration::from_secs(20);
 
 pub(super) async fn run(server: Arc<Server>, stopping: CancellationToken) {
+    if !server.can_review {
+        return;
+    }
     let mut running = JoinSet::new();
     let claim_all = async {
-        let bot = server.identity.wait().await.bot.clone();
+        let bot = server.bot.wait().await.clone();
         loop {
             while running.try_join_next().is_some() {}
             if running.len() >= server.settings.server.workers {
@@ -44,9 +47,7 @@ pub(super) async fn run(server: Arc<Server>, stopping: CancellationToken) {
             }
         }
     };
-    if server.can_review {
-        stopping.run_until_cancelled(claim_all).await;
-    }
+    stopping.run_until_cancelled(claim_all).await;
     running.join_all().await;
 }
 

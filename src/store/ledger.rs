@@ -1,13 +1,16 @@
 //! The caps that outlast one run, kept where every node and every restart sees them.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use futures::future::BoxFuture;
-use sqlx::query_scalar;
+use sqlx::{query_as, query_scalar};
 
 use super::{Store, after};
-use crate::budget::{Cap, Ledger, Refusal};
+use crate::budget::{Cap, Ledger, Refusal, Scope};
+
+/// How long a call waits for others to give money back. A call that was cut off never does.
+const PATIENCE: Duration = Duration::from_secs(180);
 
 /// What has been spent under one cap.
 #[derive(Clone, Debug)]
@@ -33,6 +36,13 @@ fn micros(usd: f64) -> i64 {
     (usd * 1e6).round() as i64
 }
 
+impl Account {
+    /// Whether several jobs spend from it at once.
+    fn is_shared(&self) -> bool {
+        matches!(self.cap.scope, Scope::Day | Scope::Strangers)
+    }
+}
+
 impl Store {
     /// The dollars spent or reserved in the account `name`.
     pub async fn spent(&self, name: &str) -> Result<f64> {
@@ -42,26 +52,47 @@ impl Store {
             .await?;
         Ok(spent.unwrap_or(0) as f64 / 1e6)
     }
+
+    /// What may yet be spent from `account`, if others' calls give back all that they hold.
+    pub async fn left(&self, account: &Account) -> Result<f64> {
+        let select = query_scalar("SELECT spent - held * $2 FROM accounts WHERE name = $1")
+            .bind(&account.name);
+        let spent: Option<i64> =
+            select.bind(i64::from(account.is_shared())).fetch_optional(&self.reader).await?;
+        Ok(account.cap.usd - spent.unwrap_or(0) as f64 / 1e6)
+    }
+}
+
+/// Why a reservation was not made.
+enum Shortage {
+    Spent(Cap),
+    /// Calls under way hold the money, and seldom use it all.
+    Held(Cap),
 }
 
 impl Accounts {
-    /// Adds `amount` to every account, unless that takes one past its cap and `is_capped`.
-    async fn add(&self, amount: i64, is_capped: bool) -> Result<Option<Cap>> {
+    /// Adds to what every account has spent and holds, unless more is then held than a cap allows.
+    async fn add(&self, spent: i64, held: i64) -> Result<Option<Shortage>> {
         let mut transaction = self.store.writer.begin().await?;
-        for Account { name, cap, life } in &self.accounts {
-            let sql =
-                "INSERT INTO accounts (name, spent, expires_at) VALUES ($1, $2, NULLIF($3, 0))
-                ON CONFLICT (name) DO UPDATE SET spent = accounts.spent + $2 RETURNING spent";
-            let spent: i64 = query_scalar(sql)
-                .bind(name)
-                .bind(amount)
-                .bind(life.map_or(0, after))
-                .fetch_one(&mut *transaction)
-                .await?;
+        for account in &self.accounts {
+            let sql = "INSERT INTO accounts (name, spent, held, expires_at) VALUES ($1, $2, $3, NULLIF($4, 0))
+                ON CONFLICT (name) DO UPDATE SET spent = accounts.spent + $2, held = accounts.held + $3 RETURNING spent, held";
+            let update = query_as(sql)
+                .bind(&account.name)
+                .bind(spent)
+                .bind(held)
+                .bind(account.life.map_or(0, after));
+            let (total, all_held): (i64, i64) = update.fetch_one(&mut *transaction).await?;
             // Each sum is rounded, so a hundredth of a cent over is no breach.
-            if is_capped && spent > micros(cap.usd) + 100 {
+            let over = total - micros(account.cap.usd) - 100;
+            if held > 0 && over > 0 {
                 transaction.rollback().await?;
-                return Ok(Some(*cap));
+                let may_clear = account.is_shared() && over <= all_held - held;
+                return Ok(Some(if may_clear {
+                    Shortage::Held(account.cap)
+                } else {
+                    Shortage::Spent(account.cap)
+                }));
             }
         }
         Ok(transaction.commit().await.map(|()| None)?)
@@ -71,17 +102,29 @@ impl Accounts {
 impl Ledger for Accounts {
     fn reserve(&self, usd: f64) -> BoxFuture<'_, Result<(), Refusal>> {
         Box::pin(async move {
-            let breached = self
-                .add(micros(usd), true)
-                .await
-                .map_err(|error| Refusal::Unrecorded(error.to_string()))?;
-            breached.map_or(Ok(()), |cap| Err(Refusal::Capped(cap)))
+            let start = Instant::now();
+            loop {
+                match self
+                    .add(micros(usd), micros(usd))
+                    .await
+                    .map_err(|error| Refusal::Unrecorded(error.to_string()))?
+                {
+                    None => return Ok(()),
+                    Some(Shortage::Held(_)) if start.elapsed() < PATIENCE => {
+                        tokio::time::sleep(Duration::from_millis(500)).await
+                    }
+                    Some(Shortage::Held(cap) | Shortage::Spent(cap)) => {
+                        return Err(Refusal::Capped(cap));
+                    }
+                }
+            }
         })
     }
 
     fn settle(&self, reserved: f64, spent: f64) -> BoxFuture<'_, ()> {
         Box::pin(async move {
-            if let Err(error) = self.add(micros(spent) - micros(reserved), false).await {
+            if let Err(error) = self.add(micros(spent) - micros(reserved), -micros(reserved)).await
+            {
                 tracing::warn!(%error, "a reservation could not be settled, so all of it stays spent");
             }
         })

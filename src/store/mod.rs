@@ -1,9 +1,16 @@
 //! The server's database, on SQLite or PostgreSQL. Each query is written once, for both.
 
+mod filter;
+mod findings;
+mod learned;
 mod ledger;
 mod pulls;
 mod queue;
 mod repositories;
+mod reviews;
+mod sessions;
+mod stats;
+mod teams;
 
 use std::fs::File;
 use std::path::Path;
@@ -11,13 +18,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+pub use filter::{Access, Filter};
+pub use findings::{Correction, Fate, FindingRow, PullFacts, Search};
+pub use learned::{Learned, Lesson, RuleState, Suppression};
 pub use ledger::{Account, Accounts};
-pub use queue::{Job, NewJob, QueueDepth};
+pub use queue::{Job, JobRow, NewJob, QueueDepth};
 pub use repositories::{Mode, Watched};
+pub use reviews::{NewReview, ReviewRow};
 use secrecy::{ExposeSecret, SecretString};
+pub use sessions::Session;
 use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::{Migration, MigrationType, Migrator};
 use sqlx::{AnyPool, AssertSqlSafe, Executor, SqlSafeStr, query, query_scalar};
+pub use stats::{Effort, Spread, Tally};
+pub use teams::Team;
 
 const MIGRATIONS: &[(&str, &str)] = &[("start", include_str!("../../migrations/1_start.sql"))];
 /// Enterprise Server redelivers for seven days.
@@ -38,6 +52,16 @@ pub fn now() -> i64 {
     jiff::Timestamp::now().as_millisecond()
 }
 
+/// Days since 1970, by UTC.
+pub fn day(milliseconds: i64) -> i64 {
+    milliseconds.div_euclid(86_400_000)
+}
+
+/// `text` as both databases can hold it. PostgreSQL refuses a NUL.
+fn storable(text: &str) -> String {
+    text.replace('\0', "\u{fffd}")
+}
+
 fn after(delay: Duration) -> i64 {
     now() + delay.as_millis() as i64
 }
@@ -47,15 +71,12 @@ impl Store {
     pub async fn open(url: Option<&SecretString>, data_dir: &Path) -> Result<Self> {
         sqlx::any::install_default_drivers();
         let url = url.map(ExposeSecret::expose_secret);
-        let (store, id) = match url.map(|url| url.split_once(':').unwrap_or_default()) {
-            None => (
-                Self::sqlite(&data_dir.join("bugjury.db")).await?,
-                "INTEGER PRIMARY KEY AUTOINCREMENT",
-            ),
+        let store = match url.map(|url| url.split_once(':').unwrap_or_default()) {
+            None => Self::sqlite(&data_dir.join("bugjury.db")).await?,
             Some(("sqlite", path)) => {
                 let path =
                     path.strip_prefix("//").unwrap_or(path).split('?').next().unwrap_or_default();
-                (Self::sqlite(Path::new(path)).await?, "INTEGER PRIMARY KEY AUTOINCREMENT")
+                Self::sqlite(Path::new(path)).await?
             }
             Some((scheme, _)) => {
                 ensure!(
@@ -68,11 +89,17 @@ impl Store {
                     .await;
                 let pool =
                     pool.context("could not connect to the database; check BUGJURY_DATABASE_URL")?;
-                (Self { reader: pool.clone(), writer: pool, lock: None }, "BIGSERIAL PRIMARY KEY")
+                Self { reader: pool.clone(), writer: pool, lock: None }
             }
         };
+        let (id, bytes) = if store.is_exclusive() {
+            ("INTEGER PRIMARY KEY AUTOINCREMENT", "BLOB")
+        } else {
+            ("BIGSERIAL PRIMARY KEY", "BYTEA")
+        };
         let migration = |((name, sql), version): (&(&'static str, &str), i64)| {
-            let sql = AssertSqlSafe(sql.replace("{id},", &format!("{id},"))).into_sql_str();
+            let sql =
+                AssertSqlSafe(sql.replace("{id}", id).replace("{bytes}", bytes)).into_sql_str();
             Migration::new(version, (*name).into(), MigrationType::Simple, sql, false)
         };
         let migrator =
@@ -97,7 +124,8 @@ impl Store {
         let url = format!("sqlite:{encoded}");
         let pool = |connections: u32| {
             // A commit must be on the disk before its webhook is answered.
-            let pragmas = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
+            let pragmas =
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON";
             let options =
                 AnyPoolOptions::new().max_connections(connections).test_before_acquire(false);
             options
@@ -141,16 +169,20 @@ impl Store {
         Ok(query(sql).bind(name).bind(value).execute(&self.writer).await.map(drop)?)
     }
 
-    /// Deletes what is no longer needed.
-    pub async fn prune(&self) -> Result<()> {
-        query("DELETE FROM seen WHERE at < $1")
-            .bind(now() - SEEN_FOR.as_millis() as i64)
-            .execute(&self.writer)
-            .await?;
-        query("DELETE FROM accounts WHERE expires_at < $1")
-            .bind(now())
-            .execute(&self.writer)
-            .await?;
+    /// Deletes what is no longer needed, and transcripts that are older than `transcript_life`.
+    pub async fn prune(&self, transcript_life: Duration) -> Result<()> {
+        for (sql, before) in [
+            ("DELETE FROM seen WHERE at < $1", now() - SEEN_FOR.as_millis() as i64),
+            ("DELETE FROM accounts WHERE expires_at < $1", now()),
+            ("DELETE FROM transcripts WHERE at < $1", now() - transcript_life.as_millis() as i64),
+            (
+                "DELETE FROM grants WHERE session IN (SELECT digest FROM sessions WHERE expires_at < $1)",
+                now(),
+            ),
+            ("DELETE FROM sessions WHERE expires_at < $1", now() - 1_000),
+        ] {
+            query(sql).bind(before).execute(&self.writer).await?;
+        }
         Ok(())
     }
 

@@ -6,7 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 use sqlx::{query, query_as};
 
-use super::{Store, after, now};
+use super::filter::Values;
+use super::{Access, Store, after, now};
 
 /// Work to be done.
 #[derive(Clone, Debug)]
@@ -40,13 +41,32 @@ pub struct Job {
 }
 
 /// How many jobs there are in each state.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
 #[expect(missing_docs, reason = "the names say it all")]
 pub struct QueueDepth {
     pub queued: i64,
     pub running: i64,
     pub parked: i64,
 }
+
+/// A job, as people see it.
+#[derive(Clone, Debug, sqlx::FromRow, serde::Serialize, schemars::JsonSchema)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub struct JobRow {
+    pub id: i64,
+    pub repo: String,
+    /// What it runs in turn with: its pull request, as `OWNER/NAME#NUMBER`.
+    pub lane: String,
+    pub kind: String,
+    /// `queued`, `running` or `parked`.
+    pub state: String,
+    pub attempts: i64,
+    pub created_at: i64,
+    /// Why its last try failed, or empty.
+    pub error: String,
+}
+
+const SELECT: &str = "SELECT id, repo, lane, kind, state, attempts, created_at, COALESCE(error, '') AS error FROM jobs";
 
 fn is_conflict(error: &sqlx::Error) -> bool {
     error.as_database_error().is_some_and(|error| error.is_unique_violation())
@@ -67,7 +87,7 @@ impl Store {
             }
             let sql = "INSERT INTO jobs (repo, lane, kind, payload, state, due, created_at) VALUES ($1, $2, $3, $4, 'queued', $5, $5)
                 ON CONFLICT (lane) WHERE state = 'queued' AND kind = 'changed'
-                DO UPDATE SET payload = $4, version = jobs.version + 1, due = CASE WHEN jobs.due < $5 THEN jobs.due ELSE $5 END";
+                DO UPDATE SET payload = $4, version = jobs.version + 1, attempts = 0, due = CASE WHEN jobs.due < $5 THEN jobs.due ELSE $5 END";
             query(sql)
                 .bind(&job.repo)
                 .bind(&job.lane)
@@ -165,10 +185,54 @@ impl Store {
         Ok(query_as(sql).bind(lane).fetch_optional(&self.reader).await?)
     }
 
-    /// How many jobs there are.
-    pub async fn depth(&self) -> Result<QueueDepth> {
-        let rows: Vec<(String, i64)> = query_as("SELECT state, COUNT(*) FROM jobs GROUP BY state")
-            .fetch_all(&self.reader)
+    /// The first hundred jobs that may be seen: the parked, the running, and then the queued.
+    pub async fn jobs(&self, access: &Access) -> Result<Vec<JobRow>> {
+        let order = "CASE state WHEN 'parked' THEN 0 WHEN 'running' THEN 1 ELSE 2 END, id";
+        self.select(|values| {
+            format!("{SELECT} WHERE {} ORDER BY {order} LIMIT 100", access.on("repo", values))
+        })
+        .await
+    }
+
+    /// The parked job `id`, if it may be seen.
+    pub async fn parked(&self, access: &Access, id: i64) -> Result<Option<JobRow>> {
+        let write = |values: &mut Values| {
+            format!(
+                "{SELECT} WHERE state = 'parked' AND id = {} AND {}",
+                values.number(id),
+                access.on("repo", values)
+            )
+        };
+        Ok(self.select(write).await?.pop())
+    }
+
+    /// Gives a parked job a fresh set of tries.
+    pub async fn retry(&self, job: &JobRow) -> Result<()> {
+        let sql = "UPDATE jobs SET state = 'queued', attempts = 0, due = $2, created_at = $2 WHERE id = $1 AND state = 'parked'";
+        match query(sql).bind(job.id).bind(now()).execute(&self.writer).await {
+            Err(error) if is_conflict(&error) => self.discard(job).await,
+            updated => Ok(updated.map(drop)?),
+        }
+    }
+
+    /// Removes a parked job.
+    pub async fn discard(&self, job: &JobRow) -> Result<()> {
+        Ok(query("DELETE FROM jobs WHERE id = $1 AND state = 'parked'")
+            .bind(job.id)
+            .execute(&self.writer)
+            .await
+            .map(drop)?)
+    }
+
+    /// How many jobs there are that may be seen.
+    pub async fn depth(&self, access: &Access) -> Result<QueueDepth> {
+        let rows: Vec<(String, i64)> = self
+            .select(|values| {
+                format!(
+                    "SELECT state, COUNT(*) FROM jobs WHERE {} GROUP BY state",
+                    access.on("repo", values)
+                )
+            })
             .await?;
         let count = |wanted: &str| {
             rows.iter().find(|(state, _)| state == wanted).map_or(0, |(_, count)| *count)

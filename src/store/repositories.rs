@@ -2,15 +2,26 @@
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use sqlx::{query, query_as, query_scalar};
+use sqlx::{query, query_scalar};
 use strum::{Display, EnumString, VariantArray};
 
-use super::Store;
+use super::{Access, Store};
+use crate::config::Settings;
 use crate::forge::RepoName;
 
 /// What the bot does in a repository.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantArray, Serialize, Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Display,
+    EnumString,
+    VariantArray,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -23,7 +34,14 @@ pub enum Mode {
     On,
 }
 
-/// A repository, as the poller needs it.
+impl Mode {
+    /// The mode of `repo` until a person sets one.
+    pub fn usual(settings: &Settings, repo: &RepoName) -> Self {
+        if settings.bot.shadow.contains(repo.as_str()) { Self::Shadow } else { Self::On }
+    }
+}
+
+/// A repository that we have met.
 #[derive(Clone, Debug)]
 pub struct Watched {
     /// Its name.
@@ -32,6 +50,8 @@ pub struct Watched {
     pub installation: Option<u64>,
     /// The time from which it has to be caught up on, once it has been polled.
     pub polled_from: Option<i64>,
+    /// The mode that a person has set for it.
+    pub mode: Option<Mode>,
 }
 
 impl Store {
@@ -58,19 +78,25 @@ impl Store {
         Ok(mode.and_then(|mode| mode.parse().ok()))
     }
 
-    /// Every repository that we have met.
-    pub async fn watched(&self) -> Result<Vec<Watched>> {
-        let sql = "SELECT name, installation, polled_from FROM repositories ORDER BY name";
-        let rows: Vec<(String, Option<i64>, Option<i64>)> =
-            query_as(sql).fetch_all(&self.reader).await?;
-        let watched = |(name, installation, polled_from): (String, Option<i64>, _)| {
-            Ok(Watched {
-                name: name.try_into()?,
-                installation: installation.map(|id| id as u64),
-                polled_from,
-            })
+    /// Every repository that we have met, and that may be seen.
+    pub async fn watched(&self, access: &Access) -> Result<Vec<Watched>> {
+        type Row = (String, Option<i64>, Option<i64>, Option<String>);
+        let sql = "SELECT name, installation, polled_from, mode FROM repositories";
+        let rows: Vec<Row> = self
+            .select(|values| format!("{sql} WHERE {} ORDER BY name", access.on("name", values)))
+            .await?;
+        let watched = |(name, installation, polled_from, mode): Row| {
+            let (installation, mode) =
+                (installation.map(|id| id as u64), mode.and_then(|mode| mode.parse().ok()));
+            Ok(Watched { name: name.try_into()?, installation, polled_from, mode })
         };
         rows.into_iter().map(watched).collect()
+    }
+
+    /// Sets what the bot does in `repo`.
+    pub async fn set_mode(&self, repo: &RepoName, mode: Mode) -> Result<()> {
+        let update = query("UPDATE repositories SET mode = $2 WHERE name = $1").bind(repo.as_str());
+        Ok(update.bind(mode.to_string()).execute(&self.writer).await.map(drop)?)
     }
 
     /// Records that nothing in `repo` before `time` needs catching up on.

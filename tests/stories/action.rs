@@ -64,8 +64,11 @@ fn with_a_key_pushes_are_incremental_and_dismissals_are_kept() {
 
     pull.comment("maintainer", "@bugjury dismiss 1");
     workflow.run();
+    let first = pull.head();
     workflow.push("b.py", "b = 1\n");
-    assert!(!workflow.has_read_the_pager_again());
+    assert!(
+        !workflow.has_read_the_pager_again() && workflow.github.check_state(&first) == "success"
+    );
     assert_eq!((pull.threads().len(), &*pull.check_state()), (1, "success"));
 }
 
@@ -95,6 +98,19 @@ fn a_summary_that_another_workflow_forged_marks_nothing_as_reviewed_or_dismissed
     workflow.push("b.py", "b = 1\n");
     assert!(workflow.has_read_the_pager_again());
     assert_eq!(workflow.github.pull(1).check_state(), "failure");
+}
+
+#[test]
+fn the_judgements_at_the_merge_are_written_into_the_summary() {
+    let workflow = Workflow::new("the key");
+    workflow.run();
+    workflow.push("pager.py", &PAGER.replace("count - 1", "-1"));
+    workflow.github.pull(1).merge(github::Merge::Squash);
+    assert_eq!(workflow.run(), [0]);
+    assert!(
+        workflow.github.summary().contains("**1** · resolved")
+            && workflow.github.pull(1).check_state() == "success"
+    );
 }
 
 #[test]

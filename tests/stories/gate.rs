@@ -113,3 +113,77 @@ fn a_clean_summary_carried_over_from_another_pull_request_is_not_believed() {
     bot.settle();
     assert_eq!(pull.check_state(), "failure");
 }
+
+#[test]
+fn code_that_was_skipped_under_one_name_is_read_under_its_next() {
+    let repo =
+        Repo::changing(&[(".bugjury.toml", "block_on = 'low'")], &[("flake.lock", &buggy_pager())]);
+    let bot = Bot::start(repo, finding(), &[]);
+    let pull = bot.open();
+    bot.repo.git(&["mv", "flake.lock", "pager.py"]);
+    bot.push(pull, "pager.py", &buggy_pager());
+    assert_eq!(pull.check_state(), "failure");
+}
+
+#[test]
+fn a_fix_in_a_partial_review_that_is_then_reverted_is_found_again() {
+    let bot = blocking(finding(), &[]);
+    let pull = bot.open();
+    bot.push(
+        pull,
+        "pager.py",
+        &format!(
+            "{}{}x = '{}'\n",
+            PAGER.replace("count - 1", "-1"),
+            lines("v", 900),
+            "y".repeat(17_000)
+        ),
+    );
+    assert!(pull.summary().contains("Partial review") && pull.summary().contains("Fixed (1)"));
+    bot.push(pull, "pager.py", &buggy_pager());
+    assert_eq!(pull.check_state(), "failure");
+}
+
+#[test]
+fn an_exempt_pull_request_for_the_same_commit_does_not_turn_its_check_green() {
+    let bot = Bot::start(
+        pager_change_under("block_on = 'low'\n[triggers]\nbranches = ['main']"),
+        finding(),
+        &[],
+    );
+    bot.repo.git(&["branch", "other", "main"]);
+    let pull = bot.open();
+    bot.repo.branch("same");
+    bot.open_with(Opening {
+        base: "other",
+        author: "stranger",
+        origin: Origin::Fork,
+        ..Opening::default()
+    });
+    assert_eq!(pull.check_state(), "failure");
+}
+
+#[test]
+fn an_override_does_not_survive_a_new_base_and_a_misspelt_gate_is_shut() {
+    let bot = Bot::start(pager_change_under("block_on = 'hihg'"), finding(), &[]);
+    bot.repo.git(&["branch", "release", "main"]);
+    let pull = bot.open();
+    bot.tell(pull, "maintainer", "@bugjury override");
+    pull.retarget("release");
+    bot.settle();
+    assert_eq!(pull.check_state(), "failure");
+}
+
+#[test]
+fn a_new_secret_does_not_inherit_the_dismissal_of_an_old_one() {
+    let token = |digit: &str| format!("ghp_{}", format!("aB{digit}").repeat(12));
+    let repo = Repo::changing(
+        &[(".bugjury.toml", "block_on = 'low'")],
+        &[("a.py", &format!("first = '{}'\n{}", token("1"), lines("v", 9)))],
+    );
+    let bot = Bot::start(repo, Model::finding(&[]), &[]);
+    let pull = bot.open();
+    bot.tell(pull, "maintainer", "@bugjury dismiss");
+    bot.push(pull, "a.py", &format!("{}second = '{}'\n", lines("v", 9), token("2")));
+    assert_eq!((pull.threads().len(), &*pull.check_state()), (2, "failure"));
+}

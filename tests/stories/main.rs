@@ -2,14 +2,17 @@
 //!
 //! Tests in `services` need programs that `.ci/run` installs, and run with `--ignored`.
 
+mod access;
 mod action;
 mod bad_input;
+mod browsing;
 mod commands;
 mod context;
 mod diffs;
 mod gate;
 mod inputs;
 mod jury;
+mod learning;
 mod models;
 mod money;
 mod output;
@@ -17,6 +20,7 @@ mod posting;
 mod prose_rules;
 mod providers;
 mod pushes;
+mod resolution;
 mod roster;
 mod services;
 mod serving;

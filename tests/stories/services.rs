@@ -2,10 +2,6 @@
 
 use crate::support::*;
 
-fn provided(name: &str) -> String {
-    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run .ci/run"))
-}
-
 #[test]
 #[ignore = "needs the SARIF schema"]
 fn sarif_passes_its_schema() {

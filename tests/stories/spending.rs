@@ -55,3 +55,16 @@ fn what_was_reserved_when_the_server_died_stays_spent() {
         "three times 16,000 tokens of output"
     );
 }
+
+#[test]
+fn reviews_that_start_together_wait_for_each_others_reservations() {
+    let bot =
+        Bot::start(pager_change(), Model::finding(&[]), &[("BUGJURY_MAX_COST_PER_DAY", "0.70")]);
+    let open = |n| {
+        bot.repo.branch(&format!("b{n}")).commit("Another");
+        bot.github.pull(bot.github.open_with(&bot.repo, Opening::default()))
+    };
+    let pulls: Vec<_> = (0..6).map(open).collect();
+    bot.settle();
+    assert!(pulls.iter().all(|pull| pull.check_state() == "success"));
+}

@@ -21,9 +21,18 @@ pub(super) const OVERRIDE: &str = "override";
 pub struct CheckId {
     id: u64,
     status: Option<String>,
+    conclusion: Option<String>,
+    external_id: Option<String>,
 }
 
 impl CheckId {
+    /// Whether it holds up a pull request other than `number`, which has the same commit.
+    pub fn holds_up_another(&self, number: u64) -> bool {
+        let is_anothers = self.external_id.as_ref().is_some_and(|id| *id != number.to_string());
+        is_anothers
+            && !matches!(self.conclusion.as_deref(), Some("success" | "neutral" | "cancelled"))
+    }
+
     /// Whether it has a conclusion.
     pub fn is_finished(&self) -> bool {
         self.status.as_deref() == Some("completed")
@@ -61,6 +70,7 @@ impl Repository<'_> {
         let lacks_checks = &self.forge().lacks_checks;
         if !lacks_checks.load(Ordering::Relaxed) {
             let mut body = run(check, existing.is_some_and(CheckId::is_finished));
+            body["external_id"] = number.to_string().into();
             let result = match existing {
                 Some(CheckId { id, .. }) => {
                     self.client
@@ -69,7 +79,6 @@ impl Repository<'_> {
                 }
                 None => {
                     (body["name"], body["head_sha"]) = (CHECK_NAME.into(), commit.as_str().into());
-                    body["external_id"] = number.to_string().into();
                     self.client
                         .create(&self.route("check-runs"), &body, || self.find_check(commit))
                         .await

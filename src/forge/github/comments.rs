@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::Repository;
-use super::shapes::{Id, Writing};
+use super::shapes::{Id, User, Writing};
 use crate::diff::Side;
 use crate::finding::Location;
 use crate::forge::{Comment, CommentId, ForgeError, NewReview};
@@ -47,13 +47,15 @@ impl Repository<'_> {
     }
 
     /// Posts `review`. One comment that is off GitHub's own diff has all of it rejected.
-    pub async fn post_review(&self, number: u64, review: &NewReview) -> Result<(), ForgeError> {
+    pub async fn post_review(
+        &self,
+        number: u64,
+        review: &NewReview,
+    ) -> Result<CommentId, ForgeError> {
         let comments: Value =
             review.comments.iter().map(|(location, body)| inline(location, body)).collect();
         let body = json!({"commit_id": review.commit, "event": "COMMENT", "body": review.body, "comments": comments});
-        self.post(number, CommentId::Review, &format!("pulls/{number}/reviews"), &body)
-            .await
-            .map(drop)
+        self.post(number, CommentId::Review, &format!("pulls/{number}/reviews"), &body).await
     }
 
     /// Writes in the `thread` that starts with that comment, or else in the conversation.
@@ -81,6 +83,32 @@ impl Repository<'_> {
             .set::<IgnoredAny>(Method::PATCH, &self.comment_route(id), &json!({"body": text}))
             .await
             .map(drop)
+    }
+
+    /// Who has given a comment a thumbs-down.
+    pub async fn dislikers(&self, id: CommentId) -> Result<Vec<String>, ForgeError> {
+        #[derive(serde::Deserialize)]
+        struct Reaction {
+            user: Option<User>,
+            content: String,
+        }
+        let reactions: Vec<Reaction> =
+            self.client.list(&(self.comment_route(id) + "/reactions?")).await?;
+        Ok(reactions
+            .into_iter()
+            .filter(|reaction| reaction.content == "-1")
+            .filter_map(|reaction| Some(reaction.user?.login))
+            .collect())
+    }
+
+    /// The web page of the pull request `number`, at `comment`.
+    pub fn link(&self, number: u64, comment: Option<CommentId>) -> String {
+        let anchor = comment.map(|comment| match comment {
+            CommentId::Conversation(id) => format!("#issuecomment-{id}"),
+            CommentId::Inline(id) => format!("#discussion_r{id}"),
+            CommentId::Review(id) => format!("#pullrequestreview-{id}"),
+        });
+        format!("{}/pull/{number}{}", self.url(), anchor.unwrap_or_default())
     }
 
     /// Shows that a comment has been seen.

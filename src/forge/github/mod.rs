@@ -8,6 +8,7 @@ mod comments;
 mod http;
 mod poll;
 mod shapes;
+mod sign_in;
 mod threads;
 pub mod webhook;
 
@@ -23,6 +24,7 @@ pub use checks::CheckId;
 use client::Client;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
+pub use sign_in::{Person, SignIn};
 use tokio::sync::OnceCell;
 use url::Url;
 

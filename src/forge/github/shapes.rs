@@ -102,6 +102,7 @@ impl From<Pull> for PullRequest {
             clone_url: pull.base.repo.clone_url,
             repository_id: pull.base.repo.id,
             lacks_inline_comments: pull.review_comments == Some(0),
+            merged_at: pull.merged_at,
             created_at: pull.created_at,
             updated_at: pull.updated_at,
         }
@@ -119,9 +120,16 @@ pub(super) struct Writing {
     line: Option<u32>,
     original_line: Option<u32>,
     in_reply_to_id: Option<u64>,
+    reactions: Option<Reactions>,
     pub html_url: Option<String>,
     pub created_at: Option<Timestamp>,
     pub updated_at: Option<Timestamp>,
+}
+
+#[derive(Deserialize)]
+struct Reactions {
+    #[serde(rename = "-1", default)]
+    down: u64,
 }
 
 impl Writing {
@@ -132,6 +140,8 @@ impl Writing {
             is_by_bot: self.user.as_ref().is_some_and(User::is_bot),
             author: login(self.user),
             body: self.body.unwrap_or_default(),
+            created_at: self.created_at,
+            is_disliked: self.reactions.is_some_and(|reactions| reactions.down > 0),
             location: self
                 .path
                 .map(|path| Location::new(&path, self.start_line.unwrap_or(line).min(line)..=line)),

@@ -7,7 +7,9 @@ use std::process::{Child, Stdio};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
-use super::github::{APP_ID, Event, private_key};
+use serde_json::Value;
+
+use super::github::{APP_ID, Event, Merge, private_key};
 use super::program::Program;
 use super::{GitHub, Model, Opening, PullRequest, Repo, bugjury, web};
 
@@ -89,6 +91,28 @@ impl Server {
         )
     }
 
+    #[track_caller]
+    pub fn api(&self, path: &str) -> Value {
+        let answer = self.as_admin(&format!("/api/v1{path}"));
+        assert_eq!(answer.status, 200, "{answer:?}");
+        serde_json::from_str(&answer.text).unwrap()
+    }
+
+    /// Posts JSON to the API as the admin, and returns the status.
+    pub fn change(&self, path: &str, body: Value) -> u16 {
+        let headers = [
+            ("authorization", &*format!("Bearer {ADMIN_TOKEN}")),
+            ("content-type", "application/json"),
+        ];
+        web::request(
+            axum::http::Method::POST,
+            &format!("{}/api/v1{path}", self.url),
+            &headers,
+            body.to_string(),
+        )
+        .status
+    }
+
     /// The sum of the samples whose lines start with any of `starts`, at one instant.
     pub fn metric(&self, starts: &[&str]) -> f64 {
         let text = self.as_admin("/metrics").text;
@@ -167,6 +191,7 @@ impl Bot {
             ("BUGJURY_GITHUB_APP_ID", &APP_ID.to_string()),
             ("BUGJURY_GITHUB_APP_KEY", &private_key().to_string()),
             ("BUGJURY_WEBHOOK_SECRET", SECRET),
+            ("BUGJURY_GITHUB_CLIENT_SECRET", super::github::CLIENT_SECRET),
             ("BUGJURY_PRICE", "2,10"),
             ("BUGJURY_RETRY_SECONDS", "0"),
             ("BUGJURY_WRITE_INTERVAL_MS", "0"),
@@ -177,6 +202,11 @@ impl Bot {
             .chain(settings.iter().map(|(name, value)| (*name, value.to_string())))
             .collect();
         Self { server: serve(&repo, &model, &settings), github, model, repo, settings }
+    }
+
+    /// Changes a setting, for the next start.
+    pub fn set(&mut self, name: &'static str, value: &str) {
+        self.settings.push((name, value.to_owned()));
     }
 
     /// Kills the server if it still runs, and starts another on the same data.
@@ -223,6 +253,30 @@ impl Bot {
         self.repo.write(path, text).commit("Push");
         pull.push(&self.repo);
         self.settle();
+    }
+
+    /// Opens one from a new branch that starts where the clone is.
+    #[track_caller]
+    pub fn open_another(&self) -> PullRequest<'_> {
+        self.repo.branch(&format!("after-{}", self.repo.head())).commit("Another");
+        self.open()
+    }
+
+    #[track_caller]
+    pub fn merge(&self, pull: PullRequest) {
+        pull.merge(Merge::Squash);
+        self.settle();
+    }
+
+    /// Signs `login` in as a browser would, and returns the session's cookie.
+    pub fn sign_in(&self, login: &'static str) -> String {
+        let cookie = |answer: &web::Answer| {
+            answer.header("set-cookie").split(';').next().unwrap().to_owned()
+        };
+        self.github.browse_as(login);
+        let start = web::get(&format!("{}/auth/github", self.server.url), &[]);
+        let back = web::get(start.header("location"), &[]);
+        cookie(&web::get(back.header("location"), &[("cookie", &cookie(&start))]))
     }
 
     /// `login` writes in the conversation. Returns the bot's last words there.

@@ -1,6 +1,7 @@
 //! What the stories are set in: a repository, a scripted model, a fake GitHub and the binary.
 
 mod bot;
+pub mod browser;
 pub mod github;
 pub mod model;
 mod program;
@@ -9,7 +10,7 @@ pub mod web;
 
 use std::sync::LazyLock;
 
-pub use bot::{Bot, Gate, SECRET, Server, eventually};
+pub use bot::{ADMIN_TOKEN, Bot, Gate, SECRET, Server, eventually};
 pub use github::{GitHub, Opening, PullRequest};
 pub use model::{Bug, Call, Model, Reply, Role};
 pub use program::{Run, bugjury};
@@ -72,4 +73,9 @@ pub fn pager_change_under(settings: &str) -> Repo {
 /// What people see of one of our comments.
 pub fn visible(body: &str) -> &str {
     body.split("<!-- bugjury").next().unwrap().trim_end()
+}
+
+/// Where `.ci/services` has put something.
+pub fn provided(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run .ci/run"))
 }

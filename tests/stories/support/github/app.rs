@@ -116,7 +116,7 @@ impl State {
         })
     }
 
-    fn installation(&self) -> Value {
+    pub(super) fn installation(&self) -> Value {
         let (api, acme) = (format!("{}/api/v3", self.url), self.user("acme"));
         let fields = json!({
             "id": INSTALLATION, "app_id": APP_ID, "app_slug": "bugjury-acme", "account": acme,

@@ -98,6 +98,9 @@ impl State {
         let (login, permissions) = match token {
             TOKEN => (LOGIN, self.personal_permissions()),
             ACTIONS_TOKEN => (ACTIONS_BOT, self.workflow.clone()),
+            _ if token.starts_with("ghu_") => {
+                (*self.browser.tokens.get(token)?, Permissions::new())
+            }
             _ => {
                 let mut live = self.app.tokens.iter().filter(|minted| minted.expires > epoch());
                 (BOT, live.find(|minted| minted.token == token)?.permissions.clone())
@@ -117,7 +120,7 @@ impl State {
         permissions(&format!("{talk} contents:{level} statuses:{level}"))
     }
 
-    fn role(&self, login: &str) -> &'static str {
+    pub(super) fn role(&self, login: &str) -> &'static str {
         self.roles.get(login).unwrap_or(&"none")
     }
 }
@@ -141,11 +144,11 @@ impl GitHub {
 }
 
 pub(super) fn user(state: &mut State, call: &Call) -> Outcome {
-    if call.caller.login() != LOGIN {
+    if call.caller.login().ends_with("[bot]") {
         return Err(call.caller.refusal());
     }
     ok(with([
-        state.user(LOGIN),
+        state.user(call.caller.login()),
         filled("bio blog company email hireable location name", json!(null)),
         filled("followers following public_gists public_repos", 0),
         filled("created_at updated_at", FOUNDED),

@@ -107,7 +107,7 @@ pub(super) fn convert(state: &mut State, call: &Call) -> Outcome {
     (app.installed, app.hooked) = (false, is_hooked(&app.manifest));
     app.webhook_secret = app.hooked.then(nonce);
     let secrets = json!({
-        "pem": private_key(), "client_secret": nonce(), "webhook_secret": app.webhook_secret,
+        "pem": private_key(), "client_secret": super::CLIENT_SECRET, "webhook_secret": app.webhook_secret,
     });
     state.ping();
     created(with([state.app_of(BOT), secrets]))

@@ -18,6 +18,7 @@ mod graphql;
 mod issues;
 mod limits;
 mod manifest;
+mod oauth;
 mod people;
 mod readers;
 mod rest;
@@ -36,6 +37,7 @@ pub use events::Event;
 pub use issues::Origin;
 use jiff::Timestamp;
 pub use limits::Mishap;
+pub use oauth::CLIENT_SECRET;
 pub use people::{Opening, PullRequest};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -68,6 +70,7 @@ pub struct State {
     /// Each person's role in the repository.
     roles: BTreeMap<String, &'static str>,
     app: app::App,
+    browser: oauth::Browser,
     /// What the Actions token may do.
     workflow: auth::Permissions,
     /// Issues and pull requests, in order of number.
@@ -100,7 +103,8 @@ impl GitHub {
             ids: 1 << 33,
             ..State::default()
         }));
-        let routes = rest::routes().merge(manifest::routes()).merge(git::routes());
+        let routes =
+            rest::routes().merge(manifest::routes()).merge(oauth::routes()).merge(git::routes());
         let github = Self { url: super::serve(routes.with_state(state.clone())), state, _dir: dir };
         github.state().url = github.url.clone();
         github.state().git(&["init", "--quiet", "--bare", "--initial-branch=main"]);

@@ -7,7 +7,9 @@ use percent_encoding::percent_decode_str;
 use super::auth::Access::{self, *};
 use super::call::{Call, Outcome};
 use super::rest::Request;
-use super::{State, app, auth, branches, checks, comments, graphql, issues, manifest, reviews};
+use super::{
+    State, app, auth, branches, checks, comments, graphql, issues, manifest, oauth, reviews,
+};
 
 type Handler = fn(&mut State, &Call) -> Outcome;
 type Args = BTreeMap<String, String>;
@@ -28,6 +30,8 @@ const ROUTES: &[(&str, Access, Handler)] = &[
     ("POST /app-manifests/{code}/conversions", Anyone, manifest::convert),
     ("GET /installation/repositories", Token, app::repositories),
     ("GET /user", Token, auth::user),
+    ("GET /user/installations", Token, oauth::installations),
+    ("GET /user/installations/{id}/repositories", Token, oauth::repositories),
     ("POST /graphql", Token, graphql::run),
     ("GET R", Read("metadata"), app::repository),
     ("GET R/collaborators/{login}/permission", Read("metadata"), auth::permission),
