@@ -82,7 +82,7 @@ struct Json<'a> {
 pub(super) fn run(runtime: &Runtime, arguments: Arguments) -> Result<Exit> {
     let settings = Settings::load()?;
     let named = arguments.named_subject()?;
-    let models = runtime.block_on(Models::choose(&settings.models))?.context(
+    let models = runtime.block_on(Models::choose(&settings.models, &settings.prompts))?.context(
         "no model is configured; set a key such as ANTHROPIC_API_KEY, start Ollama, or set BUGJURY_MODEL",
     )?;
     let checkout = arguments.check_out()?;
@@ -152,15 +152,9 @@ impl Arguments {
             Some(subject) => subject,
             None => {
                 let plan = review::Plan {
-                    models: Some(models),
-                    budget,
-                    organisation: &settings.rules,
                     is_strict: true,
-                    effort: None,
-                    passes: None,
-                    quorum: None,
-                    seed: 0,
                     listener: &|event| progress.hear(event),
+                    ..review::Plan::new(Some(models), budget, &settings.rules)
                 };
                 let review = review::review(code(), &plan, &Prior::default()).await?;
                 if review.status != Status::Complete {

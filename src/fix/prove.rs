@@ -48,7 +48,7 @@ struct Report {
 impl Answer for Report {
     const TOOL: &str = "report_test";
     const PROMPT: &str = include_str!("prompts/prove.md");
-    const ROLE: Role = Role::Validate;
+    const ROLE: Role = Role::Prove;
 }
 
 /// Say whether the failure shows the bug, and end your work.
@@ -79,7 +79,7 @@ pub async fn prove(code: Codebase, plan: &Plan<'_>, findings: &[Earlier]) -> Res
     };
     plan.models.prepare().await;
     let crew = super::crew(plan, &workspace, Effort::Default);
-    let room = (crew.room(Role::Validate) / 4).min(MAX_PART_BYTES);
+    let room = (crew.room(Role::Prove) / 4).min(MAX_PART_BYTES);
     let mut results = Vec::new();
     for (finding, number) in findings.iter().zip(1..) {
         let subject = Subject::Finding(finding.clone());

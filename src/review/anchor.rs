@@ -60,6 +60,8 @@ impl Anchor {
             earlier: None,
             proof: None,
             raised_by: None,
+            ballots: Vec::new(),
+            evidence: String::new(),
             excerpt,
         }
     }

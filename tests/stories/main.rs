@@ -3,8 +3,10 @@
 //! Tests in `proofs`, `sandbox` and `services` need programs that `.ci/run` installs, and run with
 //! `--ignored`.
 
+mod access;
 mod action;
 mod bad_input;
+mod browsing;
 mod commands;
 mod context;
 mod diffs;
@@ -12,6 +14,7 @@ mod fixing;
 mod gate;
 mod inputs;
 mod jury;
+mod learning;
 mod models;
 mod money;
 mod output;
@@ -20,6 +23,7 @@ mod proofs;
 mod prose_rules;
 mod providers;
 mod pushes;
+mod resolution;
 mod roster;
 mod sandbox;
 mod services;
