@@ -28,7 +28,7 @@ impl Workflow {
             let runner = Repo::folder();
             runner.write("event.json", event.body.to_string());
             let name =
-                if event.name == "pull_request" { "pull_request_target" } else { &event.name };
+                if event.name == "pull_request" { "pull_request_target" } else { event.name };
             let program = bugjury(&runner).model(&self.model).env("BUGJURY_SIGNING_KEY", self.key);
             let program =
                 program.env("GITHUB_EVENT_NAME", name).env("GITHUB_EVENT_PATH", "event.json");
