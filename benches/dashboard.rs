@@ -30,7 +30,7 @@ const PAGES: &[&str] = &[
     "/rules",
     "/rules/1",
     "/experiments",
-    "/queue",
+    "/fixes", "/queue",
     "/api/v1/stats",
     "/api/v1/findings",
 ];

@@ -182,3 +182,21 @@ CREATE TABLE grants (
     can_write BIGINT NOT NULL,
     PRIMARY KEY (session, repo)
 );
+
+CREATE TABLE fixes (
+    id {id},
+    repo TEXT NOT NULL,
+    number BIGINT NOT NULL, -- the pull request or issue that it was asked on
+    key TEXT NOT NULL,
+    is_issue BIGINT NOT NULL,
+    login TEXT NOT NULL,
+    title TEXT NOT NULL,
+    state TEXT NOT NULL,
+    verification TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    pull BIGINT, -- the pull request that we opened
+    at BIGINT NOT NULL,
+    UNIQUE (repo, number, key)
+);
+CREATE INDEX fixes_by_pull ON fixes (repo, pull);
+CREATE INDEX fixes_by_state ON fixes (state, verification, repo, at);

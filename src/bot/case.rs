@@ -27,6 +27,8 @@ pub struct Case<'a> {
     pub(super) repo: Repository<'a>,
     pub(super) pull: PullRequest,
     pub(super) job: Option<&'a Job>,
+    /// Whether we opened it.
+    pub(super) is_by_us: bool,
     /// Whether nothing is to be posted.
     pub(super) is_shadow: bool,
     pub(super) seal: Seal,
@@ -72,21 +74,17 @@ impl<'a> Case<'a> {
             list(CommentId::Review, false),
         )?;
 
-        let scope =
-            pull.repository_id.map_or(address.to_string(), |id| format!("{id}#{}", pull.number));
-        let seal = Seal::new(bot.signing_key.as_ref(), &scope);
-        let (mut posts, mut others) = (Vec::new(), Vec::new());
-        for comment in [conversation, inline, reviews].into_iter().flatten() {
-            let is_ours = login
-                .map_or(comment.is_by_bot, |login| login.eq_ignore_ascii_case(&comment.author));
-            match seal.read(&comment.body).filter(|_| is_ours && !is_shadow) {
-                Some((marker, is_signed)) => posts.push(Post { comment, marker, is_signed }),
-                None => others.push(comment),
-            }
-        }
+        let seal = bot.seal(&address, pull.repository_id);
+        let (mut posts, others) =
+            sort_comments([conversation, inline, reviews].concat(), login, &seal);
+        posts.retain(|_| !is_shadow);
+        let is_by_us = login.map_or(pull.author.ends_with("[bot]"), |login| {
+            login.eq_ignore_ascii_case(&pull.author)
+        });
         let (summary, docket) = recall(&posts, stored);
         let check = (is_untouched && posts.is_empty()).then_some(None);
         Ok(Self {
+            is_by_us,
             bot,
             repo,
             pull,
@@ -168,6 +166,34 @@ impl<'a> Case<'a> {
             }
         }
     }
+}
+
+impl Bot {
+    /// The seal of one pull request or issue. A repository's id outlasts its name.
+    pub(super) fn seal(&self, on: &PullAddress, repository_id: Option<u64>) -> Seal {
+        Seal::new(
+            self.signing_key.as_ref(),
+            &repository_id.map_or(on.to_string(), |id| format!("{id}#{}", on.number)),
+        )
+    }
+}
+
+/// Our own comments, and everyone else's. With no `login`, any bot may be us.
+pub(super) fn sort_comments(
+    comments: Vec<Comment>,
+    login: Option<&str>,
+    seal: &Seal,
+) -> (Vec<Post>, Vec<Comment>) {
+    let (mut posts, mut others) = (Vec::new(), Vec::new());
+    for comment in comments {
+        let is_ours =
+            login.map_or(comment.is_by_bot, |login| login.eq_ignore_ascii_case(&comment.author));
+        match is_ours.then(|| seal.read(&comment.body)).flatten() {
+            Some((marker, is_signed)) => posts.push(Post { comment, marker, is_signed }),
+            None => others.push(comment),
+        }
+    }
+    (posts, others)
 }
 
 /// Our summary, and the newest docket that can be believed, with any finding that was posted

@@ -4,13 +4,15 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Case;
+use super::command::Command;
+use super::fixing::Ask;
 use crate::docket::{Outcome, Standing};
 use crate::forge::github::CheckId;
-use crate::forge::{Check, CheckState, ForgeError, Happening, PullState};
+use crate::forge::{Button, Check, CheckState, ForgeError, Happening, PullState};
 use crate::git::ObjectId;
 use crate::report::marker::Marker;
-use crate::report::replies;
 use crate::report::summary::{bare_check, check};
+use crate::report::{fixes, replies};
 
 impl Case<'_> {
     async fn set_check_on(&mut self, commit: &ObjectId, check: &Check) -> Result<()> {
@@ -129,11 +131,18 @@ impl Case<'_> {
         Ok(is_current)
     }
 
-    pub(super) async fn press_override(&mut self, by: &str, head: &ObjectId) -> Result<()> {
-        if self.repo.can_write(by).await? {
-            self.override_check(by, head, None).await?;
+    /// Someone has pressed a button on the check of `head`.
+    pub(super) async fn press(&mut self, button: Button, by: &str, head: &ObjectId) -> Result<()> {
+        if self.pull.state != PullState::Open || !self.repo.can_write(by).await? {
+            return Ok(());
         }
-        Ok(())
+        let open: Vec<u32> = self.docket.open().map(|entry| entry.number).collect();
+        match button {
+            Button::Override => self.override_check(by, head, None).await.map(drop),
+            Button::Fix => {
+                self.fix_and_tell(Ask::of(format!("button {head}"), by, head, open)).await
+            }
+        }
     }
 
     /// Says, once for each head, that a job has been parked, and leaves no check running.
@@ -155,6 +164,14 @@ impl Case<'_> {
                 self.stand(Standing::Parked, Vec::new()).await?
             }
             _ => {}
+        }
+        if let Happening::Commented(comment) = what
+            && !matches!(
+                self.bot.command_in(comment),
+                Some(Command::Review | Command::FullReview | Command::Help)
+            )
+        {
+            return self.say(comment.thread, fixes::GAVE_UP, &Marker::Answer(comment.id)).await;
         }
         self.say(None, replies::PARKED, &Marker::Parked(self.pull.head.clone())).await
     }

@@ -1,14 +1,17 @@
 //! A pull request's change, from our mirror of its repository.
 
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use anyhow::Result;
 use regex::Regex;
 
+use crate::code::Codebase;
 use crate::config::Settings;
 use crate::diff::ellipsis;
-use crate::forge::{PullRequest, Repository};
+use crate::forge::{Origin, PullRequest, Repository};
 use crate::git::{self, Checkout, PullRefs, Remote};
+use crate::rules::{self, Rulebook};
 
 const MIRRORS: &str = "mirrors";
 /// The description, the linked issue and the commit messages share the room for the intent.
@@ -41,14 +44,7 @@ pub(super) async fn fetch(
     repo: &Repository<'_>,
     pull: &PullRequest,
 ) -> Result<Checkout> {
-    let forge = repo.forge().web_url().clone();
-    let host = format!(
-        "{}-{}",
-        forge.host_str().unwrap_or_default(),
-        forge.port_or_known_default().unwrap_or_default()
-    );
-    let dir = settings.data_dir()?.join(format!("{MIRRORS}/{host}/{}.git", repo.name()));
-    let remote = Remote { url: pull.clone_url.clone(), forge, token: repo.token().await? };
+    let (dir, remote) = (mirror(settings, repo)?, remote(repo, &pull.clone_url).await?);
     let (label, pull) = (format!("{}#{}", repo.name(), pull.number), pull.clone());
     tokio::task::spawn_blocking(move || {
         let refs = PullRefs {
@@ -60,6 +56,51 @@ pub(super) async fn fetch(
         Ok(Checkout { label, ..git::check_out_pull(&dir, &remote, &refs)? })
     })
     .await?
+}
+
+/// The default branch as it stands.
+pub async fn check_out_default(
+    settings: &Settings,
+    repo: &Repository<'_>,
+    origin: &Origin,
+) -> Result<Checkout> {
+    let (dir, remote, branch) = (
+        mirror(settings, repo)?,
+        remote(repo, &origin.clone_url).await?,
+        origin.default_branch.clone(),
+    );
+    let checkout =
+        tokio::task::spawn_blocking(move || git::check_out_branch(&dir, &remote, &branch))
+            .await??;
+    Ok(Checkout { label: repo.name().to_string(), ..checkout })
+}
+
+fn mirror(settings: &Settings, repo: &Repository<'_>) -> Result<PathBuf> {
+    let forge = repo.forge().web_url();
+    let host = format!(
+        "{}-{}",
+        forge.host_str().unwrap_or_default(),
+        forge.port_or_known_default().unwrap_or_default()
+    );
+    Ok(settings.data_dir()?.join(format!("{MIRRORS}/{host}/{}.git", repo.name())))
+}
+
+pub(super) async fn remote(repo: &Repository<'_>, clone_url: &str) -> Result<Remote> {
+    Ok(Remote {
+        url: clone_url.to_owned(),
+        forge: repo.forge().web_url().clone(),
+        token: repo.token().await?,
+    })
+}
+
+/// The settings on the trusted branch of `checkout`.
+pub(super) async fn repository_settings(
+    settings: &Settings,
+    checkout: &Checkout,
+) -> Result<rules::Settings> {
+    let code = Codebase::new(checkout.clone(), settings.redactor());
+    let load = move || Rulebook::load(&code, &code.checkout().trusted, Some(&[]), &[]);
+    Ok(tokio::task::spawn_blocking(load).await??.settings)
 }
 
 /// The first issue of this repository that `pull` says it closes. A review can do without it.
@@ -76,7 +117,8 @@ async fn linked_issue(repo: &Repository<'_>, pull: &PullRequest) -> Option<Strin
         .flat_map(|text| LINK.captures_iter(text))
         .find(is_ours)?;
     let number = link[2].parse().ok()?;
-    Some(format!("The issue that it closes: {}", repo.issue(number).await.ok()?))
+    let issue = repo.issue(number).await.ok()?;
+    Some(format!("The issue that it closes: {}\n\n{}", issue.title, issue.body))
 }
 
 /// Keeps the mirrors within the operator's limit.

@@ -14,6 +14,11 @@ pub(super) enum Command {
     FullReview,
     /// With what follows it: which findings, and why.
     Dismiss(String),
+    /// With what follows it: which findings, and how.
+    Fix(String),
+    Prove(String),
+    Approve,
+    Retry,
     Override,
     /// With the rule.
     Remember(String),
@@ -37,20 +42,28 @@ fn parse(body: &str, slug: Option<&str>) -> Option<Command> {
         let word = word.trim_end_matches([':', ',']).to_lowercase();
         let name = word.strip_prefix('@').map(|name| name.trim_end_matches("[bot]"));
         word == "/bugjury"
+            || word == "/code"
             || name.is_some_and(|name| ["bugjury", "bot"].contains(&name) || Some(name) == slug)
     };
     let body = body.trim_start_matches('\u{feff}');
-    let (_, text) = line_starts(body)
+    let (handle, text) = line_starts(body)
         .into_iter()
         .map(|start| word(&body[start..]))
         .find(|(handle, _)| is_handle(handle))?;
 
+    if handle.to_lowercase().starts_with("/code") {
+        return Some(Command::Fix(text.to_owned()));
+    }
     let line = text.lines().next().unwrap_or_default().to_lowercase();
     let words = line.split(|c: char| c.is_whitespace() || ".,!-".contains(c));
     let words: Vec<&str> = words.filter(|word| !matches!(*word, "" | "please")).collect();
     Some(match words[..] {
         [] | ["help" | "help?"] => Command::Help,
-        ["review" | "retry" | "run"] | ["review", "this" | "again"] => Command::Review,
+        ["retry"] => Command::Retry,
+        ["approve"] => Command::Approve,
+        ["fix" | "fix:", ..] if !line.ends_with('?') => Command::Fix(after(text, "fix").to_owned()),
+        ["prove", ..] => Command::Prove(after(text, "prove").to_owned()),
+        ["review" | "run"] | ["review", "this" | "again"] => Command::Review,
         ["full", "review"] => Command::FullReview,
         ["remember" | "remember:", ..] if !line.ends_with('?') => {
             Command::Remember(after(text, "remember").to_owned())

@@ -1,34 +1,42 @@
 //! What happens on each event: check out, call the engine, publish, record. The server and the
 //! Action run this same code, and `--post` its publisher.
 
+mod asking;
 mod case;
 mod check;
 mod checkout;
 mod command;
 mod experiment;
+mod fixing;
 mod judging;
 mod learning;
 mod money;
 mod obey;
 mod publish;
 mod record;
+mod repair;
 mod reviewing;
 mod task;
 mod threads;
+mod ticket;
 mod triggers;
+mod workshop;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 pub use case::Case;
-pub use checkout::{check_out, trim_mirrors};
+pub use checkout::{check_out, check_out_default, trim_mirrors};
 pub use experiment::Arm;
 pub use learning::MAX_RULE_BYTES;
 pub use money::daily_accounts;
 pub use publish::Published;
 use secrecy::{ExposeSecret, SecretString};
 pub use task::{Step, Task};
+use ticket::Ticket;
+pub use ticket::account as issue_account;
+use tokio::sync::Semaphore;
 
 use crate::config::Settings;
 use crate::docket::Docket;
@@ -52,6 +60,8 @@ pub struct Bot {
     pub store: Option<Store>,
     /// With none, the docket as this process last saved it.
     pub unstored: Mutex<Option<Docket>>,
+    /// Room for the fixes that run at once.
+    pub fixers: Semaphore,
     /// What signs our markers.
     pub signing_key: Option<SecretString>,
     /// The App that we are, if any.
@@ -71,6 +81,7 @@ impl Bot {
         let (github, signing_key) =
             (GitHub::new(&settings.github)?, settings.bot.signing_key.clone());
         Ok(Self {
+            fixers: Semaphore::new(settings.fixing.fixers),
             settings: settings.into(),
             github,
             models: models.map(Arc::new),
@@ -114,8 +125,19 @@ impl Bot {
             return Ok(());
         }
         let repo = self.github.repository(&address.repo, *installation);
-        if let (Step::Acknowledge, Happening::Commented(comment)) = (step, what) {
-            return obey::acknowledge(self, &repo, comment).await;
+        match (step, what, what.comment()) {
+            (Step::Acknowledge, _, Some(comment)) => {
+                return obey::acknowledge(self, &repo, comment).await;
+            }
+            (_, Happening::Issue(assignment), _) => {
+                let ticket = Ticket::open(self, &repo, address.number, job).await?;
+                return if *step == Step::GiveUp {
+                    ticket.give_up(assignment).await
+                } else {
+                    ticket.take(assignment).await
+                };
+            }
+            _ => {}
         }
 
         let pull = repo.pull_request(address.number).await?;
@@ -128,13 +150,18 @@ impl Bot {
         let mut case = Case::open(self, repo, pull, mode, job).await?;
         match what {
             _ if *step == Step::GiveUp => case.give_up(what).await?,
-            Happening::Changed => case.consider().await?,
+            Happening::Changed => {
+                case.consider().await?;
+                case.autofix().await?;
+            }
+            Happening::CiEnded => case.follow_ci().await?,
+            Happening::Issue(_) => {}
             Happening::Commented(comment) => case.obey(comment).await?,
             Happening::Thread { first, by, is_resolved } => {
                 case.follow_thread(*first, by, *is_resolved).await?
             }
             Happening::Rerun { by } => case.rerun(by).await?,
-            Happening::Override { by, head } => case.press_override(by, head).await?,
+            Happening::Pressed { button, by, head } => case.press(*button, by, head).await?,
             Happening::Queued(commit) => case.check_queued(commit).await?,
         }
         let is_dealt_with = is_change && !case.was_superseded;

@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::Case;
+use super::{Bot, Case};
 use crate::budget::{Budget, Cap, Scope};
+use crate::forge::PullAddress;
 use crate::store::{Account, Accounts};
 
 /// The part of a day's money that people without write access share.
@@ -26,38 +27,70 @@ pub fn daily_accounts(settings: &crate::config::Settings) -> [Account; 2] {
     )
 }
 
-impl Case<'_> {
-    /// The money for work that `login` has caused, or with `None`, that a maintainer asked for.
-    pub(super) async fn budget(&self, login: Option<&str>) -> Result<Budget> {
-        let settings = &self.bot.settings;
+/// Whose money a piece of work on one pull request or issue comes from.
+pub(super) struct Purse<'a> {
+    pub on: PullAddress,
+    /// The work's own cap.
+    pub budget: Budget,
+    /// What the tries that share that cap are called.
+    pub tries: Option<String>,
+    /// Whether someone without write access caused it.
+    pub is_a_strangers: bool,
+    /// What was spent there before, as far as the forge's markers say.
+    pub spent_usd: f64,
+    pub bot: &'a Bot,
+}
+
+impl Purse<'_> {
+    /// The work's budget, under every wider cap.
+    pub async fn open(self) -> Result<Budget> {
+        let (settings, mut budget) = (&self.bot.settings, self.budget);
         let pull_cap = Cap { scope: Scope::PullRequest, usd: settings.bot.max_cost_per_pull.0 };
-        let mut budget = Budget::new(settings.max_cost);
         let Some(store) = &self.bot.store else {
-            return Ok(budget.within(pull_cap, pull_cap.usd - self.docket.spent_usd));
+            return Ok(budget.within(pull_cap, pull_cap.usd - self.spent_usd));
         };
 
         let [day, strangers] = daily_accounts(settings);
         let mut accounts = vec![day];
-        if let Some(login) = login
-            && !self.repo.can_write(login).await?
-        {
-            accounts.push(strangers);
-        }
-        accounts.push(Account {
-            name: format!("pull {}", self.address()),
-            cap: pull_cap,
-            life: None,
-        });
-        // The tries of one job on one head share one review's cap.
-        accounts.extend(self.job.map(|job| Account {
-            name: format!("job {} {}", job.id, self.pull.head),
-            cap: budget.cap(),
-            life: KEPT_FOR,
-        }));
+        accounts.extend(self.is_a_strangers.then_some(strangers));
+        accounts.push(Account { name: format!("pull {}", self.on), cap: pull_cap, life: None });
+        accounts.extend(self.tries.map(|name| Account { name, cap: budget.cap(), life: KEPT_FOR }));
         for account in &accounts {
             budget = budget.within(account.cap, store.left(account).await?);
         }
         Ok(budget.recorded_in(Arc::new(Accounts { store: store.clone(), accounts })))
+    }
+}
+
+impl Case<'_> {
+    /// The money for a review that `login` has caused, or with `None`, that a maintainer asked for.
+    pub(super) async fn budget(&self, login: Option<&str>) -> Result<Budget> {
+        self.purse(Budget::new(self.bot.settings.max_cost), login).await
+    }
+
+    /// The same for a fix or a proof.
+    pub(super) async fn fix_budget(&self, login: Option<&str>) -> Result<Budget> {
+        self.purse(Budget::of(Scope::Fix, self.bot.settings.max_cost_per_fix), login).await
+    }
+
+    async fn purse(&self, budget: Budget, login: Option<&str>) -> Result<Budget> {
+        let is_a_strangers = match login.filter(|_| self.bot.store.is_some()) {
+            Some(login) => !self.repo.can_write(login).await?,
+            None => false,
+        };
+        let tries = self
+            .job
+            .map(|job| format!("job {} {} {:?}", job.id, self.pull.head, budget.cap().scope));
+        Purse {
+            on: self.address(),
+            budget,
+            tries,
+            is_a_strangers,
+            spent_usd: self.docket.spent_usd,
+            bot: self.bot,
+        }
+        .open()
+        .await
     }
 
     /// Adds what `budget` has paid for to the docket.

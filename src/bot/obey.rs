@@ -54,10 +54,14 @@ impl Case<'_> {
             Command::Question(text) => self.answer(comment, text).await?,
             Command::Remember(words) => self.remember(comment, &words).await?,
             _ if self.pull.state != PullState::Open => replies::CLOSED.into(),
-            Command::Dismiss(_) | Command::Override if !self.seal.signs() => {
+            Command::Dismiss(_) | Command::Override | Command::Approve if !self.seal.signs() => {
                 replies::UNSIGNED.into()
             }
-            Command::Review => self.review_for(Cause::Asked).await?,
+            Command::Fix(words) => self.ask_for_fix(comment, &words).await?,
+            Command::Prove(words) => self.ask_for_proof(comment, &words).await?,
+            Command::Approve => self.approve(comment).await?,
+            Command::Retry if let Some(answer) = self.redeliver(comment).await? => answer,
+            Command::Review | Command::Retry => self.review_for(Cause::Asked).await?,
             Command::FullReview => self.review_for(Cause::AskedInFull).await?,
             Command::Dismiss(words) => self.dismiss(comment, &words).await?,
             Command::Override => {

@@ -124,7 +124,8 @@ impl Case<'_> {
 
     /// A pull request that we have left alone gets no summary.
     async fn write_summary(&mut self) -> Result<()> {
-        let has_news = self.docket.is_paused
+        let has_news = !self.docket.remedies.is_empty()
+            || self.docket.is_paused
             || self.docket.outcome.as_ref().is_some_and(|outcome| outcome.standing.was_tried());
         if self.is_shadow || (self.summary.is_none() && !has_news) {
             return Ok(());

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::checkout::{check_out, fetch};
+use super::checkout::{check_out, fetch, repository_settings};
 use super::triggers::{Decision, decide};
 use super::{Case, Unreviewed};
 use crate::code::Codebase;
@@ -15,7 +15,7 @@ use crate::finding::Severity;
 use crate::forge::PullState;
 use crate::git::Checkout;
 use crate::review::{self, Event, Plan, Status};
-use crate::rules::{Rulebook, Triggers};
+use crate::rules::Triggers;
 
 /// How often a running review looks for a newer event about its pull request.
 const GLANCE_EVERY: Duration = Duration::from_millis(250);
@@ -35,6 +35,7 @@ impl Case<'_> {
     /// Does whatever the pull request, as it now stands, calls for.
     pub(super) async fn consider(&mut self) -> Result<()> {
         self.cancel_stale_checks().await?;
+        self.record_own_state().await?;
         match self.pull.state {
             PullState::Merged => return self.judge_merge().await,
             PullState::Closed => {
@@ -93,9 +94,7 @@ impl Case<'_> {
     }
 
     async fn settings_in(&self, checkout: Checkout) -> Result<(Triggers, Option<Severity>)> {
-        let code = Codebase::new(checkout, self.bot.settings.redactor());
-        let load = move || Rulebook::load(&code, &code.checkout().trusted, Some(&[]), &[]);
-        let settings = tokio::task::spawn_blocking(load).await??.settings;
+        let settings = repository_settings(&self.bot.settings, &checkout).await?;
         Ok((
             settings.triggers,
             settings.block_on.into_iter().chain(self.bot.settings.bot.block_on).min(),
@@ -107,6 +106,7 @@ impl Case<'_> {
         let checkout = check_out(&bot.settings, &self.repo, &self.pull).await?;
         let (triggers, block_on) = self.settings_in(checkout.clone()).await?;
         self.docket.block_on = block_on;
+        self.docket.see(&self.pull.head);
         if self.docket.outcome_of(&self.pull.head, &self.pull.base_branch).is_none() {
             self.docket.overridden = None;
         }
@@ -124,7 +124,9 @@ impl Case<'_> {
         }
 
         self.start_check().await?;
-        let budget = self.budget((cause == Cause::Change).then_some(&self.pull.author)).await?;
+        let budget = self
+            .budget((cause == Cause::Change && !self.is_own()).then_some(&self.pull.author))
+            .await?;
         let prior = self.prior(cause != Cause::AskedInFull && triggers.incremental != Some(false));
         let (arm, rules, transcripts) = (self.enrol(), self.rules().await?, Mutex::new(Vec::new()));
         let keeps_transcripts =
@@ -145,10 +147,10 @@ impl Case<'_> {
             ..Plan::new(arm.map(|arm| &arm.models).or(bot.models.as_deref()), &budget, &rules)
         };
         let reviewed = tokio::select! {
-            review = review::review(Codebase::new(checkout, bot.settings.redactor()), &plan, &prior) => Some(review),
+            review = review::review(Codebase::new(checkout.clone(), bot.settings.redactor()), &plan, &prior) => Some(review),
             () = self.superseded(&mut seen_change) => None,
         };
-        let review = match reviewed {
+        let mut review = match reviewed {
             Some(Err(error)) if error.is::<Oversized>() => {
                 return self.stand(Standing::Oversized, vec![error.to_string()]).await;
             }
@@ -161,6 +163,7 @@ impl Case<'_> {
             }
         };
 
+        self.prove_fresh(&mut review, checkout, &budget).await?;
         let transcripts =
             std::mem::take(&mut *transcripts.lock().expect("nothing panics under this lock"));
         let id = self.record_review(&review, transcripts).await?;

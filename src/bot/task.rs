@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Bot;
-use crate::forge::{Event, Happening};
+use crate::forge::{Event, Happening, Urging};
 use crate::store::NewJob;
 
 /// One piece of work.
@@ -32,8 +32,19 @@ impl Bot {
     pub fn tasks(&self, event: Event) -> Vec<Task> {
         let steps: &[Step] = match &event.what {
             _ if !self.serves(&event.pull.repo) => &[],
-            Happening::Commented(comment) if self.command_in(comment).is_none() => &[],
-            Happening::Commented(_) => &[Step::Acknowledge, Step::Act],
+            what if let Some(comment) = what.comment() => {
+                if self.command_in(comment).is_some() {
+                    &[Step::Acknowledge, Step::Act]
+                } else {
+                    &[]
+                }
+            }
+            Happening::Issue(assignment)
+                if let Urging::Label { name, .. } = &assignment.urging
+                    && !name.eq_ignore_ascii_case(&self.settings.fixing.label) =>
+            {
+                &[]
+            }
             _ => &[Step::Act],
         };
         steps.iter().map(|&step| Task { event: event.clone(), step }).collect()
@@ -53,7 +64,7 @@ impl Task {
             _ if self.step == Step::GiveUp => None,
 
             // A poll can bring these too.
-            Happening::Commented(comment) => {
+            what if let Some(comment) = what.comment() => {
                 Some(format!("{pull} {kind} {}", serde_json::json!(comment.id)))
             }
             Happening::Queued(commit) => Some(format!("{pull} {kind} {commit}")),

@@ -25,6 +25,8 @@ pub enum Role {
     Answer,
     /// A test that shows a finding's bug.
     Prove,
+    /// Whether an issue is worth a fix.
+    Triage,
     /// A patch.
     Fix,
     /// A second opinion on a patch, or on a test.

@@ -180,7 +180,13 @@ impl Arguments {
             listener: &|event| progress.hear_fixer(event),
         };
         let instructions = self.instructions.clone().unwrap_or_default();
-        let request = Request { subject, instructions, path: self.path, may_run_code: true };
+        let request = Request {
+            subject,
+            instructions,
+            path: self.path,
+            may_run_code: true,
+            is_triaged: false,
+        };
         fix::fix(code(), &plan, &request).await
     }
 

@@ -3,6 +3,7 @@
 
 mod bot;
 mod endpoint;
+mod fixing;
 mod forge;
 mod provider;
 mod roster;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 pub use bot::{BotSettings, Repositories};
 pub use endpoint::Endpoint;
+pub use fixing::FixingSettings;
 pub use forge::GitHubSettings;
 pub use provider::Provider;
 pub use roster::{ModelChoice, Roster};
@@ -66,6 +68,8 @@ pub struct Settings {
     pub rules: Arc<[RuleFile]>,
     /// What the bot does.
     pub bot: BotSettings,
+    /// When the bot fixes.
+    pub fixing: FixingSettings,
     /// How the server runs.
     pub server: ServerSettings,
     /// The most that the mirrors may take on disk.
@@ -88,6 +92,7 @@ impl Settings {
             github: GitHubSettings::from_variables(&variables)?,
             rules: rules::from_variables(&variables)?.into(),
             bot: BotSettings::from_variables(&variables)?,
+            fixing: FixingSettings::from_variables(&variables)?,
             server: ServerSettings::from_variables(&variables)?,
             mirror_bytes: u64::from(
                 variables.parsed::<u32>("BUGJURY_MIRROR_MB")?.unwrap_or(10_000),

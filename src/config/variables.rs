@@ -18,18 +18,28 @@ use crate::diff::{Text, decode};
 /// Every variable of our own, less its prefix.
 const NAMES: &[&str] = &[
     "ADMIN_TOKEN",
+    "AUTOFIX",
     "BLOCK_ON",
     "CHEAP_MODEL",
+    "CI_REPAIRS",
     "CONCURRENCY",
     "DATABASE_URL",
     "DATA_DIR",
     "FALLBACK_MODELS",
+    "FIXERS",
     "FIX_MODEL",
+    "FIX_ROUNDS",
     "GITHUB_API_URL",
     "GITHUB_APP_ID",
     "GITHUB_APP_KEY",
     "GITHUB_CLIENT_SECRET",
     "GITHUB_TOKEN",
+    "ISSUES_AT_ONCE",
+    "ISSUE_ATTEMPTS",
+    "ISSUE_LABEL",
+    "ISSUE_RETRY_SECONDS",
+    "ISSUE_ROUND",
+    "ISSUE_ROUND_SECONDS",
     "JURY_MODELS",
     "JURY_PROMPT",
     "MAX_COST",
@@ -41,6 +51,7 @@ const NAMES: &[&str] = &[
     "MODEL",
     "POLL_SECONDS",
     "PRICE",
+    "PROVE",
     "PUBLIC_URL",
     "REPOSITORIES",
     "RETRY_SECONDS",
@@ -60,6 +71,7 @@ const NAMES: &[&str] = &[
     "SIGNING_KEY",
     "TIMEOUT",
     "TRANSCRIPT_DAYS",
+    "TRIAGE_BOTS",
     "VALIDATOR_MODEL",
     "VALIDATOR_PROMPT",
     "WEBHOOK_SECRET",
@@ -148,6 +160,15 @@ impl Variables {
         let parse =
             |value: &str| value.parse().map_err(|error| anyhow!("{name} is not valid: {error}"));
         self.text(name).map(parse).transpose()
+    }
+
+    /// Whether something that is off by default is switched on.
+    pub fn switch(&self, name: &str) -> Result<bool> {
+        match self.text(name).map(str::to_lowercase).as_deref() {
+            None | Some("false" | "no" | "off" | "0") => Ok(false),
+            Some("true" | "yes" | "on" | "1") => Ok(true),
+            Some(_) => bail!("{name} is not valid: write true or false"),
+        }
     }
 
     /// One of the names of `T`.

@@ -12,12 +12,12 @@ use super::fault::{Fault, Reply};
 use super::findings::is_judged;
 use super::sign_in::local;
 use super::viewer::Viewer;
-use crate::bot::MAX_RULE_BYTES;
+use crate::bot::{MAX_RULE_BYTES, Step, Task};
 use crate::diff::ellipsis;
-use crate::forge::RepoName;
+use crate::forge::{Assignment, Event, Happening, PullAddress, RepoName, Urging};
 use crate::resolve::Resolution;
 use crate::rules::is_scope;
-use crate::store::{Access, Mode, RuleState, Team};
+use crate::store::{Access, Mode, RuleState, Team, Watched};
 
 /// A body, as a form or as JSON.
 pub(super) struct Input<T>(T);
@@ -226,5 +226,39 @@ pub(super) async fn discard(
     let job = dashboard.store.parked(&viewer.access, id).await?.ok_or(Fault::NotFound)?;
     viewer.ensure_writer(&dashboard, &job.repo).await?;
     dashboard.store.discard(&job).await?;
+    done(&headers)
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct NewRun {
+    /// Whether to skip triage, and ask the agent for its best small change.
+    #[serde(default)]
+    anyway: bool,
+}
+
+pub(super) async fn run_issue(
+    State(dashboard): State<Dashboard>,
+    viewer: Viewer,
+    Path(id): Path<i64>,
+    headers: HeaderMap,
+    Input(input): Input<NewRun>,
+) -> Reply {
+    let fix = dashboard
+        .store
+        .fix(&viewer.access, id)
+        .await?
+        .filter(|fix| fix.is_issue == 1)
+        .ok_or(Fault::NotFound)?;
+    let Watched { name, installation, .. } = viewer.ensure_writer(&dashboard, &fix.repo).await?;
+    let urging = Urging::Order { by: viewer.login, insists: input.anyway };
+    let what =
+        Happening::Issue(Box::new(Assignment { urging, at: jiff::Timestamp::now(), issue: None }));
+    let event =
+        Event { pull: PullAddress { repo: name, number: fix.number as u64 }, installation, what };
+    // Named by the attempt that it follows, so that a second click adds nothing.
+    dashboard
+        .store
+        .enqueue(&[Task { event, step: Step::Act }.job(Some(&format!("after {id}")))])
+        .await?;
     done(&headers)
 }

@@ -12,7 +12,7 @@ use super::findings::{PAGE, paginate};
 use super::frame::Frame;
 use super::operations;
 use crate::review::Trace;
-use crate::store::{FindingRow, JobRow, Learned, Mode, ReviewRow, Team};
+use crate::store::{FindingRow, FixRow, JobRow, Learned, Mode, ReviewRow, Team};
 
 /// One page of a list, newest first.
 #[derive(Serialize, JsonSchema)]
@@ -61,6 +61,15 @@ pub(super) async fn review(frame: Frame, Path(id): Path<i64>) -> Reply<Json<Revi
         frame.dashboard.store.review(&frame.viewer.access, id).await?.ok_or(Fault::NotFound)?;
     trace.problems.retain(|_| frame.viewer.may_change(&review.repo));
     Ok(Json(ReviewDetail { review, trace }))
+}
+
+pub(super) async fn fixes(frame: Frame) -> Reply<Json<Page<FixRow>>> {
+    let mut items = frame
+        .dashboard
+        .store
+        .fixes(&frame.filter()?, frame.choice.search()?.before, PAGE + 1)
+        .await?;
+    Ok(Json(Page { next: paginate(&mut items, |fix| fix.id), items }))
 }
 
 pub(super) async fn repositories(frame: Frame) -> Json<Vec<Repository>> {

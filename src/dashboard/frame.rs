@@ -15,6 +15,7 @@ const SECTIONS: &[(&str, &str)] = &[
     ("/", "Overview"),
     ("/findings", "Findings"),
     ("/reviews", "Reviews"),
+    ("/fixes", "Fixes"),
     ("/repositories", "Repositories"),
     ("/teams", "Teams"),
     ("/rules", "Rules"),

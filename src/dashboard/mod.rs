@@ -11,6 +11,7 @@ mod export;
 mod fault;
 mod figures;
 mod findings;
+mod fixes;
 mod format;
 mod frame;
 mod openapi;
@@ -67,6 +68,8 @@ impl Dashboard {
             .route("/rules/{id}", post(actions::revise_rule))
             .route("/teams", get(api::teams).post(actions::set_team))
             .route("/experiments", get(api::experiments))
+            .route("/fixes", get(api::fixes))
+            .route("/fixes/{id}/run", post(actions::run_issue))
             .route("/jobs", get(api::jobs))
             .route("/jobs/{id}/retry", post(actions::retry))
             .route("/jobs/{id}/discard", post(actions::discard));
@@ -83,6 +86,7 @@ impl Dashboard {
             .route("/rules", get(rules::list))
             .route("/rules/{id}", get(rules::one))
             .route("/experiments", get(experiments::compare))
+            .route("/fixes", get(fixes::list))
             .route("/queue", get(operations::queue))
             .route("/login", get(sign_in::show))
             .route("/auth/github", get(sign_in::start))

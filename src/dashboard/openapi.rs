@@ -5,12 +5,12 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
-use super::actions::{NewMode, NewResolution, NewTeam, Revision};
+use super::actions::{NewMode, NewResolution, NewRun, NewTeam, Revision};
 use super::api::{Page, Repository, ReviewDetail};
 use super::choice::Choice;
 use super::experiments::Trial;
 use super::figures::Stats;
-use crate::store::{FindingRow, JobRow, Learned, ReviewRow, Team};
+use crate::store::{FindingRow, FixRow, JobRow, Learned, ReviewRow, Team};
 
 struct Description {
     schemas: SchemaGenerator,
@@ -72,6 +72,8 @@ pub(super) async fn describe() -> Json<Value> {
     api.post_with::<NewResolution>("/findings/{id}/resolution", "Corrects a judgement");
     api.get::<Page<ReviewRow>>("/reviews", "Reviews");
     api.get::<ReviewDetail>("/reviews/{id}", "One review");
+    api.get::<Page<FixRow>>("/fixes", "Requests for fixes");
+    api.post_with::<NewRun>("/fixes/{id}/run", "Tries the issue of a request again");
     api.get::<Vec<Repository>>("/repositories", "Repositories");
     api.post_with::<NewMode>(
         "/repositories/{owner}/{name}/mode",

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::fault::{Fault, Reply};
 use super::{Dashboard, is_admin};
-use crate::store::Access;
+use crate::store::{Access, Watched};
 
 pub(super) const SESSION_COOKIE: &str = "bugjury_session";
 
@@ -96,10 +96,12 @@ impl Viewer {
     }
 
     /// Refuses unless the forge says, now, that they can write to `repo`.
-    pub async fn ensure_writer(&self, dashboard: &Dashboard, repo: &str) -> Reply<()> {
+    pub async fn ensure_writer(&self, dashboard: &Dashboard, repo: &str) -> Reply<Watched> {
         let watched = dashboard.store.watched(&self.access).await?;
-        let watched =
-            watched.iter().find(|watched| watched.name.as_str() == repo).ok_or(Fault::NotFound)?;
+        let watched = watched
+            .into_iter()
+            .find(|watched| watched.name.as_str() == repo)
+            .ok_or(Fault::NotFound)?;
         let may = match dashboard.bot.get() {
             _ if self.is_admin() => true,
             Some(bot) if self.may_change(repo) => {
@@ -109,7 +111,7 @@ impl Viewer {
             _ => false,
         };
         if may {
-            Ok(())
+            Ok(watched)
         } else {
             Err(Fault::Forbidden("That needs write access to the repository."))
         }

@@ -9,6 +9,7 @@ mod job;
 mod outcome;
 mod prove;
 mod request;
+mod triage;
 
 use std::sync::Arc;
 
@@ -38,12 +39,21 @@ pub async fn fix(code: Codebase, plan: &Plan<'_>, request: &Request) -> Result<A
         return Ok(Attempt::skipped("There is nothing to fix."));
     }
     let (workspace, _) = review::open(code, plan.organisation).await?;
+    let mut path = request.path;
+    if let (Subject::Issue { text }, true) = (&request.subject, request.is_triaged) {
+        plan.models.prepare().await;
+        match triage::triage(crew(plan, &workspace, Effort::Low), text, "").await {
+            Ok(Ok(chosen)) => path = path.or(Some(chosen)),
+            Ok(Err(reason)) => return Ok(Attempt::skipped(reason)),
+            Err(error) => return Ok(Attempt::failed(&error, plan.budget)),
+        }
+    }
     let lab = match request.may_run_code {
         true => open_lab(plan, &workspace, request.subject.files().into_iter().next()).await?,
         false => Err(Closed::because("This code may not be run unless a maintainer asks.")),
     };
     plan.models.prepare().await;
-    let path = request.path.unwrap_or_else(|| request.subject.usual_path());
+    let path = path.unwrap_or_else(|| request.subject.usual_path());
     let effort = if path == Path::Critical { Effort::High } else { Effort::Default };
     let job = Job::new(plan, crew(plan, &workspace, effort), request, lab.as_ref()).await?;
 

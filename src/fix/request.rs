@@ -27,6 +27,8 @@ pub struct Request {
     pub path: Option<Path>,
     /// Whether the code may be run at all.
     pub may_run_code: bool,
+    /// Whether an issue may be declined before any attempt.
+    pub is_triaged: bool,
 }
 
 /// What is wrong. All of its text is data.

@@ -70,12 +70,35 @@ impl PullAddress {
 
     /// The pull request at `text`, which must be on the forge of `settings`.
     pub fn parse(text: &str, settings: &GitHubSettings) -> Result<Self> {
-        let example = "write a pull request's URL as https://github.com/OWNER/REPO/pull/NUMBER";
+        Self::read(
+            text,
+            settings,
+            &["pull", "pulls"],
+            "write a pull request's URL as https://github.com/OWNER/REPO/pull/NUMBER",
+        )
+    }
+
+    /// The same for an issue, which shares the numbers of pull requests.
+    pub fn parse_issue(text: &str, settings: &GitHubSettings) -> Result<Self> {
+        Self::read(
+            text,
+            settings,
+            &["issues"],
+            "write an issue's URL as https://github.com/OWNER/REPO/issues/NUMBER",
+        )
+    }
+
+    fn read(
+        text: &str,
+        settings: &GitHubSettings,
+        kinds: &[&str],
+        example: &'static str,
+    ) -> Result<Self> {
         let url = Url::parse(text)
             .or_else(|_| Url::parse(&format!("https://{text}")))
             .context(example)?;
         let address = match url.path_segments().into_iter().flatten().collect::<Vec<_>>()[..] {
-            [owner, name, "pull" | "pulls", number, ..] => format!("{owner}/{name}")
+            [owner, name, kind, number, ..] if kinds.contains(&kind) => format!("{owner}/{name}")
                 .try_into()
                 .ok()
                 .zip(number.parse().ok())

@@ -7,13 +7,16 @@ pub mod github;
 
 pub use address::{PullAddress, RepoName};
 pub use error::ForgeError;
-pub use event::{Event, Happening};
+pub use event::{Assignment, Button, Event, Happening, Urging};
 pub use github::{GitHub, Repository};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::finding::Location;
 use crate::git::ObjectId;
+
+/// What the name of every branch of ours starts with.
+pub const OWN_BRANCHES: &str = "bugjury/";
 
 /// A pull request as it stands.
 #[derive(Clone, Debug)]
@@ -34,6 +37,8 @@ pub struct PullRequest {
     pub labels: Vec<String>,
     /// Its newest commit.
     pub head: ObjectId,
+    /// The branch that it is from, unless that is in a fork.
+    pub head_branch: Option<String>,
     /// The branch that it is to be merged into.
     pub base_branch: String,
     /// The repository's default branch.
@@ -100,6 +105,8 @@ pub struct Comment {
     pub thread: Option<u64>,
     /// When it was written.
     pub created_at: Option<Timestamp>,
+    /// When it was last edited, or else written.
+    pub updated_at: Option<Timestamp>,
     /// Whether anyone has given it a thumbs-down.
     #[serde(default)]
     pub is_disliked: bool,
@@ -114,6 +121,72 @@ pub struct Thread {
     pub first: u64,
     /// Who resolved it, if it is resolved.
     pub resolved_by: Option<String>,
+}
+
+/// An issue.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Issue {
+    /// Its number.
+    pub number: u64,
+    /// Its title.
+    pub title: String,
+    /// Its text.
+    pub body: String,
+    /// Who reported it.
+    pub author: String,
+    /// Whether it is open.
+    pub is_open: bool,
+}
+
+/// A repository itself.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Origin {
+    /// Its id, which outlasts its name.
+    pub id: Option<u64>,
+    /// Where git fetches it.
+    pub clone_url: String,
+    /// Its default branch.
+    pub default_branch: String,
+    /// Whether it is hidden from the public.
+    #[serde(default)]
+    pub private: bool,
+}
+
+/// A pull request to open.
+#[derive(Clone, Debug, Serialize)]
+pub struct NewPull {
+    /// Its title.
+    pub title: String,
+    /// Its description.
+    pub body: String,
+    /// The branch that it is from.
+    pub head: String,
+    /// The branch that it is to be merged into.
+    pub base: String,
+    /// Whether it is a draft.
+    pub draft: bool,
+}
+
+/// What the repository's own CI says of a commit.
+#[derive(Clone, Debug)]
+pub enum Ci {
+    /// None has run, or some is still running.
+    Undecided,
+    /// All of it passed.
+    Passed,
+    /// These jobs failed.
+    Failed(Vec<FailedJob>),
+}
+
+/// One job that failed.
+#[derive(Clone, Debug)]
+pub struct FailedJob {
+    /// Its name.
+    pub name: String,
+    /// What its check says.
+    pub summary: String,
+    /// The id of its log, if the forge has one.
+    pub log: Option<u64>,
 }
 
 /// A review to post.
@@ -136,6 +209,8 @@ pub struct Check {
     pub title: String,
     /// Markdown.
     pub summary: String,
+    /// Whether it has a button that fixes the open findings.
+    pub offers_fix: bool,
 }
 
 /// The colour of a check.

@@ -36,18 +36,28 @@ pub struct PullRefs<'a> {
     pub default_branch: &'a str,
 }
 
-/// Brings the mirror at `dir` up to date with a pull request, and prepares its change.
-pub fn check_out_pull(dir: &Path, remote: &Remote, pull: &PullRefs<'_>) -> Result<Checkout> {
-    let git = authenticated(Git::own(dir), remote);
-    let (pin, lock) = enter(dir)
-        .with_context(|| format!("could not use {}; set BUGJURY_DATA_DIR", dir.display()))?;
-    if !dir.join("HEAD").exists() {
-        git.run(&["init", "--quiet", "--bare", "--template="])?;
+/// A mirror that we alone may fetch into.
+struct Mirror<'a> {
+    dir: &'a Path,
+    git: Git,
+    pin: File,
+    _lock: File,
+}
+
+const TRUSTED: &str = "refs/trusted";
+
+impl<'a> Mirror<'a> {
+    fn open(dir: &'a Path, remote: &Remote) -> Result<Self> {
+        let git = authenticated(Git::own(dir), remote);
+        let (pin, _lock) = enter(dir)
+            .with_context(|| format!("could not use {}; set BUGJURY_DATA_DIR", dir.display()))?;
+        if !dir.join("HEAD").exists() {
+            git.run(&["init", "--quiet", "--bare", "--template="])?;
+        }
+        Ok(Self { dir, git, pin, _lock })
     }
 
-    let number = pull.number;
-    let (base_ref, trusted_ref) = (format!("refs/pull/{number}/base"), "refs/trusted");
-    let fetch = |what: &[&str]| {
+    fn fetch(&self, what: &[&str]) -> Result<()> {
         let options = [
             "fetch",
             "--quiet",
@@ -56,29 +66,58 @@ pub fn check_out_pull(dir: &Path, remote: &Remote, pull: &PullRefs<'_>) -> Resul
             "--filter=blob:none",
             "origin",
         ];
-        git.run(&[&options, what].concat()).context("could not fetch the pull request")
-    };
-    fetch(&[
-        &format!("+refs/pull/{number}/head:refs/pull/{number}/head"),
-        &format!("+refs/heads/{}:{base_ref}", pull.base_branch),
-        &format!("+refs/heads/{}:{trusted_ref}", pull.default_branch),
-    ])?;
-    let resolve = |name: &str| ObjectId::parse(&git.run(&["rev-parse", "--verify", name])?);
-    // The pull ref can lag behind the API, or run ahead of it.
-    if resolve(&format!("refs/pull/{number}/head"))? != *pull.head {
-        fetch(&[pull.head.as_str()])?;
+        self.git.run(&[&options, what].concat()).map(drop).context("could not fetch from the forge")
     }
-    let trusted = resolve(trusted_ref)?;
-    let base = merge_base(&git, &base_ref, pull.head)
-        .with_context(|| format!("the pull request shares no history with {}", pull.base_branch))?;
-    drop(lock);
 
-    let intent = messages(&git, Some(&base), pull.head)?;
-    let lender = Lender { git, objects: dir.join("objects"), format: "sha1".into() };
-    let mut scratch = Scratch::new(Some(lender))?;
-    scratch.pin = Some(pin);
-    let (head, label) = (pull.head.clone(), format!("pull request {number}"));
-    Ok(Checkout { scratch: scratch.into(), base, head, trusted, label, intent, notes: Vec::new() })
+    fn resolve(&self, name: &str) -> Result<ObjectId> {
+        ObjectId::parse(&self.git.run(&["rev-parse", "--verify", name])?)
+    }
+
+    fn check_out(self, base: ObjectId, head: ObjectId, label: String) -> Result<Checkout> {
+        let (trusted, intent) = (self.resolve(TRUSTED)?, messages(&self.git, Some(&base), &head)?);
+        let mut scratch = Scratch::new(Some(Lender {
+            git: self.git,
+            objects: self.dir.join("objects"),
+            format: "sha1".into(),
+        }))?;
+        scratch.pin = Some(self.pin);
+        Ok(Checkout {
+            scratch: scratch.into(),
+            base,
+            head,
+            trusted,
+            label,
+            intent,
+            notes: Vec::new(),
+        })
+    }
+}
+
+/// Brings the mirror at `dir` up to date with a pull request, and prepares its change.
+pub fn check_out_pull(dir: &Path, remote: &Remote, pull: &PullRefs<'_>) -> Result<Checkout> {
+    let (mirror, number) = (Mirror::open(dir, remote)?, pull.number);
+    let (head_ref, base_ref) =
+        (format!("refs/pull/{number}/head"), format!("refs/pull/{number}/base"));
+    mirror.fetch(&[
+        &format!("+{head_ref}:{head_ref}"),
+        &format!("+refs/heads/{}:{base_ref}", pull.base_branch),
+        &format!("+refs/heads/{}:{TRUSTED}", pull.default_branch),
+    ])?;
+    // The pull ref can lag behind the API, or run ahead of it.
+    if mirror.resolve(&head_ref)? != *pull.head {
+        mirror.fetch(&[pull.head.as_str()])?;
+    }
+    let base = merge_base(&mirror.git, &base_ref, pull.head)
+        .with_context(|| format!("the pull request shares no history with {}", pull.base_branch))?;
+    mirror.check_out(base, pull.head.clone(), format!("pull request {number}"))
+}
+
+/// The default `branch` as it stands, with no change.
+pub fn check_out_branch(dir: &Path, remote: &Remote, branch: &str) -> Result<Checkout> {
+    let mirror = Mirror::open(dir, remote)?;
+    mirror.fetch(&[&format!("+refs/heads/{branch}:{TRUSTED}")])?;
+    let tip = mirror.resolve(TRUSTED)?;
+    mirror.check_out(tip.clone(), tip, branch.to_owned())
 }
 
 /// Where `head` left the branch. Once it is merged, the branch is taken as it was just before.
@@ -102,7 +141,7 @@ fn enter(dir: &Path) -> std::io::Result<(File, File)> {
     Ok((pin, lock))
 }
 
-fn authenticated(git: Git, remote: &Remote) -> Git {
+pub(super) fn authenticated(git: Git, remote: &Remote) -> Git {
     let git = git
         .with_config("remote.origin.url", &remote.url)
         // Git would repeat our header to wherever a redirect led.

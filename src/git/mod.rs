@@ -12,8 +12,10 @@ mod increment;
 mod local;
 mod mirror;
 mod objects;
+mod push;
 mod scratch;
 mod sketch;
+mod splice;
 mod tree;
 mod worktree;
 
@@ -25,9 +27,10 @@ use serde::{Deserialize, Serialize};
 pub use cache::trim_mirrors;
 pub use changes::{ChangedFile, Delta, MAX_FILES};
 pub use local::{Selection, check_out};
-pub use mirror::{PullRefs, Remote, check_out_pull};
+pub use mirror::{PullRefs, Remote, check_out_branch, check_out_pull};
 pub use objects::MAX_FILE_BYTES;
 pub use scratch::Scratch;
+pub use splice::Splice;
 pub use tree::{Entry, EntryKind, Tree};
 pub use worktree::{apply_to_work_tree, work_tree};
 

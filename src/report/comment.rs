@@ -109,7 +109,7 @@ pub(super) fn paragraphs(parts: impl Iterator<Item = String>) -> String {
     parts.collect::<Vec<_>>().join("\n\n")
 }
 
-fn collapsed(title: &str, markdown: &str) -> String {
+pub(super) fn collapsed(title: &str, markdown: &str) -> String {
     format!("<details>\n<summary>{title}</summary>\n\n{markdown}\n\n</details>")
 }
 

@@ -12,7 +12,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
 
-use crate::docket::{Docket, Entry, State};
+use crate::docket::{Docket, Entry, Remedy, State};
 use crate::forge::CommentId;
 use crate::git::ObjectId;
 
@@ -36,6 +36,12 @@ pub enum Marker {
     Fixed(u32),
     /// The answer to this comment.
     Answer(CommentId),
+    /// The answer to the request for a fix that has this key.
+    Remedied(String),
+    /// The same on an issue, which has no summary to keep the request in.
+    Remedy(Box<Remedy>),
+    /// The notice that we have stopped fixing unasked.
+    HandOver,
     /// A refusal of this person's commands.
     Refusal(String),
     /// The notice that work on this head was given up.
@@ -84,6 +90,11 @@ impl Seal {
     pub fn stamp(&self, text: &str, marker: &Marker) -> String {
         let payload = match marker {
             Marker::Summary(docket) => fit(docket),
+            Marker::Remedy(remedy) => Some(pack(marker))
+                .filter(|payload| payload.len() <= MAX_MARKER_BYTES)
+                .unwrap_or_else(|| {
+                    pack(&Marker::Remedy(Box::new(Remedy { proposal: None, ..(**remedy).clone() })))
+                }),
             marker => pack(marker),
         };
         let signature = self
@@ -124,10 +135,14 @@ fn fit(docket: &Docket) -> String {
     let (mut docket, mut bytes) = (Box::new(docket.clone()), 1_600);
     loop {
         let payload = pack(&Marker::Summary(docket.clone()));
-        if payload.len() <= MAX_MARKER_BYTES || docket.entries.is_empty() {
+        if payload.len() <= MAX_MARKER_BYTES {
             return payload;
         }
-        if bytes > 100 {
+        if let Some(remedy) = docket.remedies.iter_mut().find(|remedy| remedy.proposal.is_some()) {
+            remedy.proposal = None;
+        } else if docket.entries.is_empty() {
+            return payload;
+        } else if bytes > 100 {
             bytes /= 4;
             docket.entries.iter_mut().for_each(|entry| entry.shorten(bytes));
         } else {

@@ -2,6 +2,7 @@
 //! for each place where it is shown.
 
 pub mod comment;
+pub mod fixes;
 mod inert;
 pub mod marker;
 pub mod patch;

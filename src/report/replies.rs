@@ -12,6 +12,9 @@ pub const HELP: &str = "\
 |---|---|
 | `@bugjury review` | Reviews what is new since the last complete review |
 | `@bugjury full review` | Reviews the whole change again |
+| `@bugjury fix this [how]`, `@bugjury fix all` | Opens a pull request with a fix, proved by a test where it can be |
+| `@bugjury approve`, `@bugjury retry` | Sends a patch that is held, or whose delivery failed |
+| `@bugjury prove` | Writes and runs a test that shows the finding |
 | `@bugjury dismiss [why]` | In a finding's thread, closes it. Elsewhere, give its number or `all` first |
 | `@bugjury remember [for GLOB:] RULE` | Teaches a rule for later pull requests; in a thread, for that folder |
 | `@bugjury override` | Lets this commit be merged in spite of the check |
@@ -24,6 +27,10 @@ All but `help` need write access.";
 pub const PAUSED: &str = "Paused. Pushes go unreviewed until `@bugjury resume`.";
 /// To a command on a closed pull request.
 pub const CLOSED: &str = "This pull request is closed, so I have done nothing.";
+/// To a command on a closed issue.
+pub const ISSUE_CLOSED: &str = "This issue is closed, so I have done nothing.";
+/// To a command that means nothing on an issue.
+pub const ISSUE_HELP: &str = "On an issue, `/code` or `@bugjury fix this` asks for a fix, `@bugjury approve` sends one that is held, and `@bugjury retry` tries in spite of a refusal.";
 /// To a command whose effect could not be kept.
 pub const UNSIGNED: &str = "I have no signing key, so I could not keep that decision. Set `BUGJURY_SIGNING_KEY`, or resolve the finding's thread and ask for a `review`.";
 /// To `dismiss`, if it names no open finding.
@@ -31,7 +38,7 @@ pub const WHICH: &str = "That names no open finding. Reply `@bugjury dismiss` in
 /// To `override`, if the head has moved.
 pub const MOVED_ON: &str = "The pull request has changed since its last check, so I have overridden nothing. Ask again when the new check is done.";
 /// To a question, with no model.
-pub const NO_MODEL: &str = "No model is configured, so I cannot answer questions.";
+pub const NO_MODEL: &str = "No model is configured, so I cannot do that.";
 /// To `remember`, with no database.
 pub const NO_MEMORY: &str =
     "I have no database here, so I cannot learn. Put the rule in `BUGJURY.md`.";

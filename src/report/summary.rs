@@ -241,7 +241,7 @@ pub fn check(docket: &Docket, url: &str) -> Check {
     if state == CheckState::Failed {
         summary += "\n\nTo pass: fix or dismiss the findings, have the rest read with `@bugjury review`, or let this commit through with `@bugjury override`.";
     }
-    Check { state, title, summary }
+    Check { state, title, summary, offers_fix: docket.open().next().is_some() }
 }
 
 /// A check that is under way, was left, or could not be made.
@@ -251,5 +251,5 @@ pub fn bare_check(state: CheckState) -> Check {
         CheckState::Cancelled => "Cancelled: the pull request has moved on.",
         _ => "This commit could not be checked.",
     };
-    Check { state, title: title.into(), summary: title.into() }
+    Check { state, title: title.into(), summary: title.into(), offers_fix: false }
 }

@@ -43,6 +43,7 @@ impl Server {
             github,
             models: self.models.clone(),
             store: Some(store.clone()),
+            fixers: tokio::sync::Semaphore::new(settings.fixing.fixers),
             unstored: Default::default(),
             signing_key: Some(signing_key),
             app,

@@ -26,16 +26,18 @@ pub(super) struct Metrics {
     jobs: Family<Labels, Counter>,
     job_seconds: Histogram,
     polls: Counter,
+    rounds: Counter,
 }
 
 impl Metrics {
     pub fn new() -> Self {
-        let (webhooks, jobs, polls) = Default::default();
+        let (webhooks, jobs, polls, rounds) = Default::default();
         Self {
             webhooks,
             jobs,
             job_seconds: Histogram::new(exponential_buckets(0.25, 2.0, 14)),
             polls,
+            rounds,
         }
     }
 
@@ -50,6 +52,10 @@ impl Metrics {
         if outcome == "done" {
             self.job_seconds.observe((now() - job.created_at) as f64 / 1e3);
         }
+    }
+
+    pub fn rounded(&self) {
+        self.rounds.inc();
     }
 
     pub fn polled(&self) {
@@ -105,6 +111,7 @@ async fn render(server: &Server) -> Result<String> {
         metrics.job_seconds.clone(),
     );
     registry.register("polls", "Rounds of polling", metrics.polls.clone());
+    registry.register("issue_rounds", "Rounds over the labelled issues", metrics.rounds.clone());
     registry.register("queue", "Jobs on all nodes, by state", queue);
     registry.register("spent_today_dollars", "Spent or reserved since midnight UTC", spent);
     registry.register("github_requests_left", "What is left of GitHub's hourly limit", remaining);

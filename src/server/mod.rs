@@ -4,6 +4,7 @@ mod identity;
 mod intake;
 mod metrics;
 mod poller;
+mod rounds;
 mod setup;
 mod webhook;
 mod worker;
@@ -104,10 +105,11 @@ impl Server {
         );
         let workers = tokio::spawn(worker::run(self.clone(), stopping.clone()));
         tokio::select! {
-            () = stop => tracing::info!("stopping"),
-            () = poller::run(&self) => {}
-            () = self.tidy() => {}
-        }
+                    () = stop => tracing::info!("stopping"),
+                    () = poller::run(&self) => {}
+                    () = rounds::run(&self) => {}
+        () = self.tidy() => {}
+                }
         stopping.cancel();
         workers.await?;
         // A client that never finishes its request must not hold us up.

@@ -8,13 +8,18 @@ use jiff::Timestamp;
 
 use super::Server;
 use crate::bot::Bot;
-use crate::forge::{Event, Happening, PullAddress, PullState, RepoName};
+use crate::forge::github::Labelling;
+use crate::forge::{
+    Assignment, Ci, CommentId, Event, Happening, PullAddress, PullState, RepoName, Urging,
+};
 use crate::store::{Access, Mode, Watched, now};
 
 const WITHOUT_WEBHOOKS: Duration = Duration::from_secs(30);
 const WITH_WEBHOOKS: Duration = Duration::from_secs(600);
 /// Each round looks this far back again, for the forge's clock and its caches.
 const OVERLAP_MS: i64 = 120_000;
+/// How long after it is opened the CI of a pull request of ours is polled for.
+const CI_WATCHED_MS: i64 = 6 * 3_600_000;
 const LAST_ROUND: &str = "last round";
 
 pub(super) async fn run(server: &Server) {
@@ -106,13 +111,42 @@ async fn catch_up(
             ));
         }
     }
+    let mut comments = repo.comments_since(CommentId::Conversation, since).await?;
     if !pulls.is_empty() {
-        events.extend(
-            repo.comments_since(since)
-                .await?
-                .into_iter()
-                .map(|(number, comment)| (number, Happening::Commented(comment), None)),
-        );
+        comments.extend(repo.comments_since(CommentId::Inline, since).await?);
+    }
+    let on_issue = |urging: Urging, at: Timestamp| {
+        Happening::Issue(Box::new(Assignment { urging, at, issue: None }))
+    };
+    for (number, is_pull, comment) in comments {
+        let at = comment.created_at.unwrap_or(since);
+        events.push((
+            number,
+            if is_pull {
+                Happening::Commented(comment)
+            } else {
+                on_issue(Urging::Comment(comment), at)
+            },
+            None,
+        ));
+    }
+    let label = &bot.settings.fixing.label;
+    // A token may have no access to issues, and pull requests are served all the same.
+    for Labelling { number, by, at } in
+        repo.labellings_since(label, since).await.unwrap_or_default()
+    {
+        events.push((
+            number,
+            on_issue(Urging::Label { name: label.clone(), by }, at),
+            Some(format!("label {at}")),
+        ));
+    }
+    // The end of CI changes nothing that a list of pull requests shows.
+    for number in store.open_fixes(name, started - CI_WATCHED_MS).await? {
+        let head = repo.pull_request(number as u64).await?.head;
+        if !matches!(repo.ci(&head).await?, Ci::Undecided) {
+            events.push((number as u64, Happening::CiEnded, Some(format!("ci {head}"))));
+        }
     }
     if !has_webhooks || !pulls.is_empty() {
         events.extend(

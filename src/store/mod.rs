@@ -2,6 +2,7 @@
 
 mod filter;
 mod findings;
+mod fixes;
 mod learned;
 mod ledger;
 mod pulls;
@@ -20,6 +21,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 pub use filter::{Access, Filter};
 pub use findings::{Correction, Fate, FindingRow, PullFacts, Search};
+pub use fixes::FixRow;
 pub use learned::{Learned, Lesson, RuleState, Suppression};
 pub use ledger::{Account, Accounts};
 pub use queue::{Job, JobRow, NewJob, QueueDepth};

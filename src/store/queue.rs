@@ -179,6 +179,16 @@ impl Store {
             .map(drop)?)
     }
 
+    /// The lanes that have a job of `kind` queued or running.
+    pub async fn busy_lanes(&self, kind: &str) -> Result<Vec<String>> {
+        Ok(sqlx::query_scalar(
+            "SELECT DISTINCT lane FROM jobs WHERE kind = $1 AND state <> 'parked'",
+        )
+        .bind(kind)
+        .fetch_all(&self.reader)
+        .await?)
+    }
+
     /// Differs each time that a change is queued in `lane`.
     pub async fn queued_change(&self, lane: &str) -> Result<Option<(i64, i64)>> {
         let sql = "SELECT id, version FROM jobs WHERE lane = $1 AND state = 'queued' AND kind = 'changed'";

@@ -16,8 +16,7 @@ pub const PAGES: &[&str] = &[
     "/teams/Paging",
     "/rules",
     "/rules/1",
-    "/experiments",
-    "/queue",
+    "/experiments", "/fixes", "/queue",
 ];
 const DATA: &[&str] = &[
     "stats",
@@ -28,8 +27,7 @@ const DATA: &[&str] = &[
     "repositories",
     "rules",
     "teams",
-    "experiments",
-    "jobs",
+    "experiments", "fixes", "jobs",
 ];
 
 /// A server with something of every kind in `acme/shop`.

@@ -9,12 +9,11 @@ use serde_json::{Value, json};
 
 use super::Repository;
 use crate::diff::ellipsis;
-use crate::forge::{Check, CheckState, ForgeError};
+use crate::forge::{Button, Check, CheckState, ForgeError};
 use crate::git::ObjectId;
 
 /// What a branch's protection requires.
 pub(super) const CHECK_NAME: &str = "bugjury";
-pub(super) const OVERRIDE: &str = "override";
 
 /// A check run of ours.
 #[derive(Clone, Debug, Deserialize)]
@@ -120,8 +119,18 @@ fn run(check: &Check, is_finished: bool) -> Value {
         CheckState::Failed => "failure",
         CheckState::Cancelled => "cancelled",
     };
-    let button = json!({"label": "Override", "description": "Let this commit be merged as it is", "identifier": OVERRIDE});
+    let buttons = [
+        (
+            check.offers_fix,
+            json!({"label": "Fix all", "description": "Open a pull request with a fix", "identifier": Button::Fix}),
+        ),
+        (
+            check.state == CheckState::Failed,
+            json!({"label": "Override", "description": "Let this commit be merged as it is", "identifier": Button::Override}),
+        ),
+    ];
     (body["status"], body["conclusion"]) = ("completed".into(), conclusion.into());
-    body["actions"] = (check.state == CheckState::Failed).then_some(button).into_iter().collect();
+    body["actions"] =
+        buttons.into_iter().filter_map(|(is_shown, button)| is_shown.then_some(button)).collect();
     body
 }

@@ -19,6 +19,9 @@ use crate::forge::ForgeError;
 const WARM_UP: [Duration; 4] =
     [Duration::ZERO, Duration::from_secs(1), Duration::from_secs(2), Duration::from_secs(3)];
 
+/// A short first page is cheap to keep, and to fetch again when it has changed.
+const GLANCE: usize = 5;
+
 pub(super) struct Client<'a> {
     pub github: &'a GitHub,
     /// What the App's token is for, if there is an App.
@@ -99,6 +102,34 @@ impl Client<'_> {
     /// Every item of the list at `route`, which ends in `?` or `&`.
     pub async fn list<T: DeserializeOwned>(&self, route: &str) -> Result<Vec<T>, ForgeError> {
         Ok(self.pages::<Vec<T>>(route, false, |_| true).await?.into_iter().flatten().collect())
+    }
+
+    /// The first items of the list at `route`, newest first, for as long as each `is_recent`.
+    pub async fn recent<T: DeserializeOwned>(
+        &self,
+        route: &str,
+        is_recent: impl Fn(&T) -> bool,
+    ) -> Result<Vec<T>, ForgeError> {
+        let mut items: Vec<T> = self.poll(&format!("{route}per_page={GLANCE}")).await?;
+        if items.len() >= GLANCE && items.iter().all(&is_recent) {
+            items = self
+                .pages::<Vec<T>>(route, false, |page| page.iter().all(&is_recent))
+                .await?
+                .into_iter()
+                .flatten()
+                .collect();
+        }
+        items.retain(is_recent);
+        Ok(items)
+    }
+
+    /// An answer that is not JSON.
+    pub async fn text(&self, route: &str) -> Result<Arc<str>, ForgeError> {
+        Ok(retrying(|| self.send(Method::GET, route, None, false)).await?.text)
+    }
+
+    pub async fn delete<T: DeserializeOwned>(&self, route: &str) -> Result<T, ForgeError> {
+        retrying(|| self.send(Method::DELETE, route, None, false)).await?.parse()
     }
 
     /// A write that does no harm if it is made twice.

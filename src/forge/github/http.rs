@@ -40,7 +40,7 @@ pub(super) struct Call<'a> {
 /// An answer.
 #[derive(Clone)]
 pub(super) struct Page {
-    text: Arc<str>,
+    pub text: Arc<str>,
     pub has_next: bool,
 }
 

@@ -3,10 +3,13 @@
 mod allowance;
 mod app;
 mod checks;
+mod ci;
 mod client;
 mod comments;
 mod http;
+mod issues;
 mod poll;
+mod proposing;
 mod shapes;
 mod sign_in;
 mod threads;
@@ -22,6 +25,7 @@ use app::{App, Grant};
 pub use app::{Registration, manifest};
 pub use checks::CheckId;
 use client::Client;
+pub use issues::Labelling;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 pub use sign_in::{Person, SignIn};
@@ -161,18 +165,6 @@ impl Repository<'_> {
     pub async fn pull_request(&self, number: u64) -> Result<PullRequest, ForgeError> {
         let pull: shapes::Pull = self.client.get(&self.route(&format!("pulls/{number}"))).await?;
         Ok(PullRequest { number, ..pull.into() })
-    }
-
-    /// The title and text of the issue `number`.
-    pub async fn issue(&self, number: u64) -> Result<String, ForgeError> {
-        #[derive(Deserialize)]
-        struct Issue {
-            title: String,
-            body: Option<String>,
-        }
-        let Issue { title, body } =
-            self.client.get(&self.route(&format!("issues/{number}"))).await?;
-        Ok(format!("{title}\n\n{}", body.unwrap_or_default()))
     }
 
     /// Whether `login` has write access. Nothing in an event says so reliably.

@@ -11,8 +11,6 @@ use crate::git::ObjectId;
 
 /// The requests of an hour that polling leaves for reviews.
 const RESERVE: u64 = 300;
-/// A short first page is cheap to keep, and to fetch again when it has changed.
-const GLANCE: usize = 5;
 
 impl Repository<'_> {
     /// Whether enough of the rate limit is left for polling.
@@ -34,43 +32,39 @@ impl Repository<'_> {
     /// The pull requests on which anything has happened `since`.
     pub async fn pulls_since(&self, since: Timestamp) -> Result<Vec<PullRequest>, ForgeError> {
         let route = self.route("pulls?state=all&sort=updated&direction=desc&");
-        let is_recent = |pull: &Pull| pull.updated_at >= since;
-        let mut pulls: Vec<Pull> = self.client.poll(&format!("{route}per_page={GLANCE}")).await?;
-        if pulls.len() >= GLANCE && pulls.iter().all(is_recent) {
-            let pages = self
-                .client
-                .pages::<Vec<Pull>>(&route, false, |page| page.iter().all(is_recent))
-                .await?;
-            pulls = pages.into_iter().flatten().collect();
-        }
-        Ok(pulls.into_iter().filter(is_recent).map(Into::into).collect())
+        Ok(self
+            .client
+            .recent(&route, |pull: &Pull| pull.updated_at >= since)
+            .await?
+            .into_iter()
+            .map(Into::into)
+            .collect())
     }
 
-    /// The comments written on pull requests `since`, each with its pull request's number. An
-    /// edited one is left out, since its words may not be its author's.
+    /// The comments of one `kind` that were written `since`, each with its number and whether that
+    /// is a pull request's. An edited one is left out, since its words may not be its author's.
     pub async fn comments_since(
         &self,
+        kind: fn(u64) -> CommentId,
         since: Timestamp,
-    ) -> Result<Vec<(u64, Comment)>, ForgeError> {
-        let mut found = Vec::new();
-        for (list, kind) in
-            [("issues", CommentId::Conversation as fn(u64) -> _), ("pulls", CommentId::Inline)]
-        {
-            let route = self
-                .route(&format!("{list}/comments?sort=created&direction=asc&since={since:.0}&"));
-            for writing in self.client.list::<Writing>(&route).await? {
-                let number = writing
-                    .html_url
-                    .as_ref()
-                    .and_then(|url| url.rsplit_once("/pull/")?.1.split('#').next()?.parse().ok());
-                let is_fresh =
-                    writing.created_at >= Some(since) && writing.created_at == writing.updated_at;
-                found.extend(
-                    number.filter(|_| is_fresh).map(|number| (number, writing.into_comment(kind))),
-                );
-            }
-        }
-        Ok(found)
+    ) -> Result<Vec<(u64, bool, Comment)>, ForgeError> {
+        let list = if matches!(kind(0), CommentId::Inline(_)) { "pulls" } else { "issues" };
+        let route = self.route(&format!("{list}/comments?sort=created&direction=desc&"));
+        let writings = self
+            .client
+            .recent(&route, |writing: &Writing| writing.created_at >= Some(since))
+            .await?;
+        let placed = |writing: Writing| {
+            let mut path = writing.html_url.as_ref()?.split('#').next()?.rsplit('/');
+            let (number, is_pull) = (path.next()?.parse().ok()?, path.next()? == "pull");
+            Some((number, is_pull, writing.into_comment(kind)))
+        };
+        Ok(writings
+            .into_iter()
+            .rev()
+            .filter(|writing| writing.created_at == writing.updated_at)
+            .filter_map(placed)
+            .collect())
     }
 
     /// The commits in the merge queue, each with its pull request's number.

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use crate::finding::Location;
-use crate::forge::{Comment, CommentId, PullRequest, PullState, RepoName};
+use crate::forge::{Comment, CommentId, Issue, Origin, PullRequest, PullState, RepoName};
 use crate::git::ObjectId;
 
 #[derive(Deserialize)]
@@ -58,27 +58,29 @@ pub(super) struct Pull {
 }
 
 #[derive(Deserialize)]
-struct Label {
-    name: String,
+pub(super) struct Label {
+    pub name: String,
 }
 
 #[derive(Deserialize)]
 struct Head {
     sha: ObjectId,
+    #[serde(rename = "ref")]
+    branch: Option<String>,
+    /// A deleted fork has none.
+    repo: Option<HeadRepository>,
+}
+
+#[derive(Deserialize)]
+struct HeadRepository {
+    clone_url: Option<String>,
 }
 
 #[derive(Deserialize)]
 struct Base {
     #[serde(rename = "ref")]
     branch: String,
-    repo: BaseRepository,
-}
-
-#[derive(Deserialize)]
-struct BaseRepository {
-    id: Option<u64>,
-    clone_url: String,
-    default_branch: String,
+    repo: Origin,
 }
 
 impl From<Pull> for PullRequest {
@@ -96,6 +98,10 @@ impl From<Pull> for PullRequest {
             state,
             is_draft: pull.draft == Some(true),
             labels: pull.labels.into_iter().map(|label| label.name).collect(),
+            head_branch: pull.head.branch.filter(|_| {
+                pull.head.repo.and_then(|repo| repo.clone_url).as_ref()
+                    == Some(&pull.base.repo.clone_url)
+            }),
             head: pull.head.sha,
             base_branch: pull.base.branch,
             default_branch: pull.base.repo.default_branch,
@@ -105,6 +111,32 @@ impl From<Pull> for PullRequest {
             merged_at: pull.merged_at,
             created_at: pull.created_at,
             updated_at: pull.updated_at,
+        }
+    }
+}
+
+/// An issue, or a pull request as the routes for issues show it.
+#[derive(Deserialize)]
+pub(super) struct Ticket {
+    #[serde(default)]
+    pub number: u64,
+    #[serde(default)]
+    title: String,
+    body: Option<String>,
+    user: Option<User>,
+    state: Option<String>,
+    pub pull_request: Option<serde::de::IgnoredAny>,
+    pub updated_at: Option<Timestamp>,
+}
+
+impl From<Ticket> for Issue {
+    fn from(Ticket { number, title, body, user, state, .. }: Ticket) -> Self {
+        Self {
+            number,
+            title,
+            body: body.unwrap_or_default(),
+            author: login(user),
+            is_open: state.as_deref() != Some("closed"),
         }
     }
 }
@@ -141,6 +173,7 @@ impl Writing {
             author: login(self.user),
             body: self.body.unwrap_or_default(),
             created_at: self.created_at,
+            updated_at: self.updated_at,
             is_disliked: self.reactions.is_some_and(|reactions| reactions.down > 0),
             location: self
                 .path

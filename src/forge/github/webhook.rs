@@ -1,13 +1,14 @@
 //! Turns GitHub's deliveries into events. The Action gets the same payloads.
 
 use hmac::{Hmac, KeyInit, Mac};
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::{Error, IgnoredAny};
 use sha2::Sha256;
 
-use super::checks::{CHECK_NAME, OVERRIDE};
-use super::shapes::{Id, Named, User, Writing};
-use crate::forge::{CommentId, Event, Happening, PullAddress};
+use super::checks::CHECK_NAME;
+use super::shapes::{Id, Label, Named, Ticket, User, Writing};
+use crate::forge::{Assignment, CommentId, Event, Happening, OWN_BRANCHES, PullAddress, Urging};
 use crate::git::ObjectId;
 
 /// The events that the App subscribes to.
@@ -15,10 +16,12 @@ pub const EVENTS: &[&str] = &[
     "check_run",
     "check_suite",
     "issue_comment",
+    "issues",
     "merge_group",
     "pull_request",
     "pull_request_review_comment",
     "pull_request_review_thread",
+    "workflow_run",
 ];
 
 /// Whether `signature`, the `X-Hub-Signature-256` header, is that of `body`, in constant time.
@@ -36,7 +39,9 @@ struct Payload {
     sender: Option<User>,
     changes: Option<Changes>,
     pull_request: Option<Numbered>,
-    issue: Option<Issue>,
+    issue: Option<Ticket>,
+    label: Option<Label>,
+    workflow_run: Option<Checked>,
     comment: Option<Writing>,
     thread: Option<Thread>,
     check_run: Option<Checked>,
@@ -56,12 +61,6 @@ struct Numbered {
 }
 
 #[derive(Deserialize)]
-struct Issue {
-    number: u64,
-    pull_request: Option<IgnoredAny>,
-}
-
-#[derive(Deserialize)]
 struct Thread {
     comments: Vec<Id>,
 }
@@ -70,16 +69,21 @@ struct Thread {
 struct Checked {
     name: Option<String>,
     head_sha: ObjectId,
+    head_branch: Option<String>,
     external_id: Option<String>,
     #[serde(default)]
-    pull_requests: Vec<Numbered>,
+    pull_requests: Vec<Option<Numbered>>,
 }
 
 impl Checked {
+    fn first_pull(&self) -> Option<u64> {
+        self.pull_requests.iter().flatten().next().map(|pull| pull.number)
+    }
+
     /// Its pull request. GitHub lists none for a fork, so our checks carry the number.
     fn number(&self) -> Option<u64> {
         let ours = self.external_id.as_ref().and_then(|id| id.parse().ok());
-        let number = ours.or(self.pull_requests.first().map(|pull| pull.number));
+        let number = ours.or(self.first_pull());
         number.filter(|_| self.name.as_ref().is_none_or(|name| name == CHECK_NAME))
     }
 }
@@ -98,6 +102,17 @@ struct MergeGroup {
 /// The pull request that a merge queue's branch, `gh-readonly-queue/BASE/pr-NUMBER-SHA`, is for.
 pub(super) fn queued_number(branch: &str) -> Option<u64> {
     branch.rsplit('/').next()?.strip_prefix("pr-")?.split('-').next()?.parse().ok()
+}
+
+fn on_issue(at: Option<Timestamp>, urging: Urging, issue: Ticket) -> (u64, Happening) {
+    (
+        issue.number,
+        Happening::Issue(Box::new(Assignment {
+            urging,
+            at: at.unwrap_or_else(Timestamp::now),
+            issue: Some(issue.into()),
+        })),
+    )
 }
 
 /// The event in a delivery of the kind `name`, if it is one that we act on.
@@ -130,7 +145,22 @@ pub fn parse(name: &str, body: &[u8]) -> serde_json::Result<Option<Event>> {
                 payload.issue.ok_or(need("issue"))?,
                 comment?.into_comment(CommentId::Conversation),
             );
-            issue.pull_request.map(|_| (issue.number, Happening::Commented(comment)))
+            Some(match issue.pull_request {
+                Some(_) => (issue.number, Happening::Commented(comment)),
+                None => on_issue(comment.created_at, Urging::Comment(comment), issue),
+            })
+        }
+        ("issues", "labeled") => {
+            let issue = payload.issue.ok_or(need("issue"))?;
+            payload.label.zip(by).map(|(label, by)| {
+                on_issue(issue.updated_at, Urging::Label { name: label.name, by }, issue)
+            })
+        }
+        ("workflow_run" | "check_suite", "completed") => {
+            let run = payload.workflow_run.or(payload.check_suite).ok_or(need("workflow_run"))?;
+            let is_ours =
+                run.head_branch.as_ref().is_some_and(|branch| branch.starts_with(OWN_BRANCHES));
+            run.first_pull().filter(|_| is_ours).map(|number| (number, Happening::CiEnded))
         }
         ("pull_request_review_comment", "created") => {
             Some((pull?, Happening::Commented(comment?.into_comment(CommentId::Inline))))
@@ -151,10 +181,13 @@ pub fn parse(name: &str, body: &[u8]) -> serde_json::Result<Option<Event>> {
         }
         ("check_run", "requested_action") => {
             let check = payload.check_run.ok_or(need("check_run"))?;
-            let by = by.filter(|_| {
-                payload.requested_action.is_some_and(|button| button.identifier == OVERRIDE)
-            });
-            check.number().zip(by.map(|by| Happening::Override { by, head: check.head_sha }))
+            let pressed =
+                payload.requested_action.and_then(|button| button.identifier.parse().ok()).zip(by);
+            check.number().zip(pressed.map(|(button, by)| Happening::Pressed {
+                button,
+                by,
+                head: check.head_sha,
+            }))
         }
         ("merge_group", "checks_requested") => {
             let group = payload.merge_group.ok_or(need("merge_group"))?;

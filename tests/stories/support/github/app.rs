@@ -47,7 +47,8 @@ pub(super) struct Minted {
 impl Default for App {
     fn default() -> Self {
         let events = "pull_request pull_request_review pull_request_review_comment \
-            pull_request_review_thread issue_comment issues check_run check_suite merge_group";
+            pull_request_review_thread issue_comment issues check_run check_suite merge_group \
+            workflow_run";
         let granted = "contents:write issues:write pull_requests:write checks:write \
             actions:read merge_queues:read";
         Self {
@@ -138,7 +139,7 @@ impl GitHub {
         state.app.installed = true;
         let repository = json!({
             "id": REPOSITORY, "node_id": "R_shop", "name": "shop", "full_name": "acme/shop",
-            "private": true,
+            "private": !state.is_public,
         });
         let body = json!({
             "action": "created", "installation": state.installation(), "requester": null,

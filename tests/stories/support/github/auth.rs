@@ -117,7 +117,7 @@ impl State {
             _ => "write",
         };
         let talk = "issues:write pull_requests:write checks:write";
-        permissions(&format!("{talk} contents:{level} statuses:{level}"))
+        permissions(&format!("{talk} contents:{level} statuses:{level} actions:read"))
     }
 
     pub(super) fn role(&self, login: &str) -> &'static str {
@@ -157,7 +157,10 @@ pub(super) fn user(state: &mut State, call: &Call) -> Outcome {
 
 pub(super) fn permission(state: &mut State, call: &Call) -> Outcome {
     let login = &call.args["login"];
-    let role = state.role(login);
+    let role = match state.role(login) {
+        "none" if state.is_public => "read",
+        role => role,
+    };
     let permission = match role {
         "maintain" => "write",
         "triage" => "read",

@@ -1,8 +1,9 @@
 //! What moves refs, with real git: pushes, merges and the merge queue.
 
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 
-use super::call::{Call, Outcome, ok};
+use super::call::{Call, Outcome, error, ok, text};
 use super::{Origin, Repo, State, git_in};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -30,8 +31,13 @@ impl State {
         self.try_git(&["rev-parse", "--verify", "--end-of-options", &name]).ok()
     }
 
+    /// The commit of the branch with just this name.
+    pub(super) fn tip(&self, branch: &str) -> Option<String> {
+        self.try_git(&["show-ref", "--verify", "--hash", &format!("refs/heads/{branch}")]).ok()
+    }
+
     /// The name and commit of each ref that starts with `prefix`.
-    fn refs(&self, prefix: &str) -> Vec<(String, String)> {
+    pub(super) fn refs(&self, prefix: &str) -> Vec<(String, String)> {
         let all = self.git(&["for-each-ref", "--format=%(refname) %(objectname)"]);
         let refs = all.lines().filter(|line| line.starts_with(prefix));
         refs.filter_map(|line| line.split_once(' ')).map(|(a, b)| (a.into(), b.into())).collect()
@@ -79,6 +85,11 @@ impl State {
 
     /// Brings every open pull request up to date with its branches.
     pub(super) fn follow_refs(&mut self) {
+        self.follow_refs_as(None);
+    }
+
+    /// Without a `pusher`, each is taken to have been moved by its author.
+    pub(super) fn follow_refs_as(&mut self, pusher: Option<&str>) {
         let refs = self.refs("refs/");
         let tip = |name: String| refs.iter().find(|known| known.0 == name).expect(&name).1.clone();
         let moved = self.open_pulls().filter_map(|(number, pull)| {
@@ -97,7 +108,7 @@ impl State {
                 self.dequeue(number);
                 let author = self.touch(number).author.clone();
                 let ends = json!({"before": before, "after": head});
-                self.pull_event(number, "synchronize", &author, ends);
+                self.pull_event(number, "synchronize", pusher.unwrap_or(&author), ends);
             }
         }
     }
@@ -136,16 +147,18 @@ impl State {
         self.git(&["update-ref", &format!("refs/heads/{}", pull.base), &sha]);
         let pull = self.pull_mut(number);
         (pull.merged, pull.merge_commit) = (true, Some(sha.clone()));
-        self.close(number);
-        self.follow_refs();
+        self.close(number, "maintainer");
+        self.follow_refs_as(Some("maintainer"));
         sha
     }
 
-    pub(super) fn close(&mut self, number: u64) {
-        self.dequeue(number);
+    pub(super) fn close(&mut self, number: u64, login: &str) {
+        if self.pull(number).is_ok() {
+            self.dequeue(number);
+        }
         let issue = self.touch(number);
         assert!(issue.closed.replace(issue.updated.clone()).is_none(), "already closed");
-        self.pull_event(number, "closed", "maintainer", json!({}));
+        self.issue_event(number, "closed", login, json!({}));
     }
 
     /// Puts a pull request behind those already queued. The ref is named for what it stands on.
@@ -195,4 +208,32 @@ pub(super) fn matching_refs(state: &mut State, call: &Call) -> Outcome {
         json!({"ref": name, "node_id": format!("REF_{sha}"), "url": url, "object": object})
     };
     ok(state.refs(&format!("refs/{}", call.args["ref"])).into_iter().map(show).collect())
+}
+
+pub(super) fn get(state: &mut State, call: &Call) -> Outcome {
+    let name = &call.args["branch"];
+    let sha = state.tip(name).ok_or_else(|| error(404, "Branch not found"))?;
+    let (shown, url) = (state.commit_json(&sha), state.api(&format!("commits/{sha}")));
+    let link =
+        |kind: &str, sha: &str| json!({"sha": sha, "url": state.api(&format!("{kind}/{sha}"))});
+    let parents = state.git(&["show", "--no-patch", "--format=%P", &sha]);
+    let parents: Vec<_> = parents.split_whitespace().map(|sha| link("commits", sha)).collect();
+    let commit = json!({
+        "sha": sha, "node_id": format!("C_{sha}"), "url": url, "parents": parents,
+        "html_url": state.web(&format!("commit/{sha}")), "comments_url": format!("{url}/comments"),
+        "author": state.user("author"), "committer": state.user("author"),
+        "commit": {
+            "author": shown["author"], "committer": shown["committer"], "comment_count": 0,
+            "message": shown["message"], "tree": link("git/trees", text(&shown["tree_id"])),
+            "url": state.api(&format!("git/commits/{sha}")),
+        },
+    });
+    let protected = state.protected.contains(&format!("refs/heads/{name}"));
+    let encoded = utf8_percent_encode(name, NON_ALPHANUMERIC);
+    let url = state.api(&format!("branches/{encoded}"));
+    ok(json!({
+        "name": name, "commit": commit, "protected": protected,
+        "protection": {"enabled": protected}, "protection_url": format!("{url}/protection"),
+        "_links": {"self": url, "html": state.web(&format!("tree/{encoded}"))},
+    }))
 }

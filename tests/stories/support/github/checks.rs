@@ -130,7 +130,24 @@ impl State {
         require(commit == sha, "sha must be a 40 character SHA1").map(|()| commit)
     }
 
-    fn write_check(&mut self, index: usize, body: &Value, new: bool) -> Value {
+    /// Stores a run that has yet to be written, and returns its index.
+    pub(super) fn add_check(&mut self, login: &'static str, sha: &str) -> usize {
+        let id = self.next_id();
+        let (url, page) = (self.api(&format!("check-runs/{id}")), self.web(&format!("runs/{id}")));
+        let run = json!({
+            "id": id, "node_id": format!("CR_{id}"), "head_sha": sha, "url": url, "html_url": page,
+            "details_url": page, "external_id": "", "status": "queued", "conclusion": null,
+            "started_at": self.now(), "completed_at": null,
+            "output": {
+                "title": null, "summary": null, "text": null, "annotations_count": 0,
+                "annotations_url": format!("{url}/annotations"),
+            },
+        });
+        self.checks.push(Check { login, run, annotations: Vec::new(), actions: Vec::new() });
+        self.checks.len() - 1
+    }
+
+    pub(super) fn write_check(&mut self, index: usize, body: &Value, new: bool) -> Value {
         let now = self.now();
         self.checks[index].apply(body, now);
         let check = self.checks[index].clone();
@@ -155,19 +172,9 @@ pub(super) fn create(state: &mut State, call: &Call) -> Outcome {
     let login = app_login(call)?;
     require(!text(&call.body["name"]).is_empty(), "name is required")?;
     check_write(&call.body)?;
-    let (sha, id) = (state.exact_commit(text(&call.body["head_sha"]))?, state.next_id());
-    let (url, page) = (state.api(&format!("check-runs/{id}")), state.web(&format!("runs/{id}")));
-    let run = json!({
-        "id": id, "node_id": format!("CR_{id}"), "head_sha": sha, "url": url, "html_url": page,
-        "details_url": page, "external_id": "", "status": "queued", "conclusion": null,
-        "started_at": state.now(), "completed_at": null,
-        "output": {
-            "title": null, "summary": null, "text": null, "annotations_count": 0,
-            "annotations_url": format!("{url}/annotations"),
-        },
-    });
-    state.checks.push(Check { login, run, annotations: Vec::new(), actions: Vec::new() });
-    created(state.write_check(state.checks.len() - 1, &call.body, true))
+    let sha = state.exact_commit(text(&call.body["head_sha"]))?;
+    let index = state.add_check(login, &sha);
+    created(state.write_check(index, &call.body, true))
 }
 
 pub(super) fn update(state: &mut State, call: &Call) -> Outcome {
@@ -218,4 +225,34 @@ pub(super) fn create_status(state: &mut State, call: &Call) -> Outcome {
     });
     state.statuses.push((sha, status.clone()));
     created(status)
+}
+
+/// The newest status of each context. With none at all, the state is `pending`.
+pub(super) fn combined_status(state: &mut State, call: &Call) -> Outcome {
+    if !call.caller.may("contents", "read") {
+        call.caller.needs("statuses", "read")?;
+    }
+    let (sha, mut seen) =
+        (state.named_commit(&call.args["ref"])?, std::collections::HashSet::new());
+    let own = state.statuses.iter().rev().filter(|(on, _)| *on == sha).map(|(_, it)| it.clone());
+    let mut statuses: Vec<_> =
+        own.filter(|status| seen.insert(text(&status["context"]).to_lowercase())).collect();
+    statuses.reverse();
+    for status in &mut statuses {
+        status.as_object_mut().unwrap().remove("creator");
+    }
+    let any = |wanted: &str| statuses.iter().any(|status| status["state"] == wanted);
+    let combined = match (any("error") || any("failure"), any("pending") || statuses.is_empty()) {
+        (true, _) => "failure",
+        (_, true) => "pending",
+        _ => "success",
+    };
+    let (total, url) = (statuses.len(), state.api(&format!("commits/{sha}")));
+    let mut answer = call.page(statuses).counted("statuses", total);
+    let fields = json!({
+        "state": combined, "sha": sha, "repository": state.repository("acme"),
+        "commit_url": url, "url": format!("{url}/status"),
+    });
+    answer.body = with([fields, answer.body]);
+    Ok(answer)
 }

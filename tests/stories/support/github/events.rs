@@ -124,6 +124,15 @@ impl State {
         self.event("pull_request", action, sender, with([fields, more]));
     }
 
+    /// Sends `issues` for a plain issue, and else `pull_request`.
+    pub(super) fn issue_event(&mut self, number: u64, action: &str, sender: &str, more: Value) {
+        if self.pull(number).is_ok() {
+            return self.pull_event(number, action, sender, more);
+        }
+        let fields = json!({"issue": self.issue_json(number)});
+        self.event("issues", action, sender, with([fields, more]));
+    }
+
     pub(super) fn comment_event(&mut self, id: u64, action: &str, sender: &str, more: Value) {
         let comment = self.comment(id).unwrap();
         let number = comment.number;

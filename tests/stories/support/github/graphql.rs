@@ -1,4 +1,4 @@
-//! As much GraphQL as review threads need. An answer holds only the fields that were selected.
+//! As much GraphQL as threads and issues need. An answer holds only the fields that were selected.
 
 use apollo_compiler::ast::{self, Definition, Document, Field, OperationType, Selection};
 use serde_json::{Map, Value, json};
@@ -116,6 +116,13 @@ impl Run<'_> {
                 self.needs("pull_requests", "read")?;
                 let number = args["number"].as_u64().filter(|n| self.state.pull(*n).is_ok());
                 number.map(Node::Pull).ok_or_else(|| missing("a PullRequest"))
+            }
+            (Node::Repository, "issue") => {
+                self.needs("issues", "read")?;
+                let issue = args["number"].as_u64().and_then(|n| self.state.issue(n).ok());
+                let issue =
+                    issue.filter(|it| it.pull.is_none()).ok_or_else(|| missing("an Issue"))?;
+                Ok(Node::Data(json!({"lastEditedAt": issue.edited})))
             }
             (Node::Pull(number), "reviewThreads") => {
                 let firsts = self.state.comments_on(*number, true).filter(|c| c.parent.is_none());

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::State;
-use super::call::{Call, Outcome, not_found, ok};
+use super::call::{Answer, Call, Outcome, created, keys, not_found, ok, require, text};
 use super::comments::rollup;
 use super::shapes::{association, filled, id_of, links, urls, with};
+use super::{State, labels};
 
 #[derive(Default)]
 pub(super) struct Issue {
@@ -16,6 +16,8 @@ pub(super) struct Issue {
     pub labels: Vec<String>,
     pub created: String,
     pub updated: String,
+    /// When the body last changed.
+    pub edited: Option<String>,
     pub closed: Option<String>,
     pub pull: Option<Pull>,
 }
@@ -53,6 +55,10 @@ impl Issue {
         if self.pull.is_some() { "pull_requests" } else { "issues" }
     }
 
+    pub fn has_label(&self, name: &str) -> bool {
+        self.labels.iter().any(|label| label.eq_ignore_ascii_case(name))
+    }
+
     /// Its place on the web host, below the repository.
     pub fn page(&self) -> String {
         format!("{}/{}", if self.pull.is_some() { "pull" } else { "issues" }, self.number)
@@ -82,6 +88,39 @@ impl State {
         let number = self.issues.len() as u64 + 1;
         self.issues.push(Issue { number, created: self.now(), updated: self.now(), ..issue });
         number
+    }
+
+    /// Tells of a new issue or pull request, and of each label that it came with.
+    pub(super) fn opened(&mut self, number: u64) {
+        let issue = self.issue(number).unwrap();
+        let (author, labels) = (issue.author.clone(), issue.labels.clone());
+        self.issue_event(number, "opened", &author, json!({}));
+        for label in labels {
+            self.relabelled(number, "labeled", &author, &label);
+        }
+    }
+
+    /// Sets what is given. Nothing happens if that changes nothing.
+    pub(super) fn edit(
+        &mut self,
+        number: u64,
+        login: &str,
+        title: Option<&str>,
+        body: Option<&str>,
+    ) {
+        let (now, mut changes) = (self.now(), Value::Null);
+        let issue = &mut self.issues[number as usize - 1];
+        if let Some(title) = title.filter(|title| *title != issue.title) {
+            changes["title"] = json!({"from": std::mem::replace(&mut issue.title, title.into())});
+        }
+        if let Some(body) = body.filter(|body| *body != issue.body.as_deref().unwrap_or_default()) {
+            changes["body"] = json!({"from": issue.body.take().unwrap_or_default()});
+            (issue.body, issue.edited) = ((!body.is_empty()).then(|| body.into()), Some(now));
+        }
+        if !changes.is_null() {
+            self.touch(number);
+            self.issue_event(number, "edited", login, json!({"changes": changes}));
+        }
     }
 
     /// Bumps `updated_at`, and lends the issue for the change that is the reason.
@@ -198,4 +237,87 @@ pub(super) fn list_pulls(state: &mut State, call: &Call) -> Outcome {
     let direction =
         if call.query("sort").unwrap_or("created") == "created" { "desc" } else { "asc" };
     Ok(call.page(call.sorted(pulls.collect(), direction)?))
+}
+
+/// Pull requests are among them.
+pub(super) fn list_issues(state: &mut State, call: &Call) -> Outcome {
+    let wanted = call.query("state").unwrap_or("open");
+    let labels = call.query("labels").unwrap_or_default().split(',').map(str::trim);
+    let issues = state.issues.iter().filter(|issue| {
+        labels.clone().all(|name| name.is_empty() || issue.has_label(name))
+            && call.query("creator").is_none_or(|login| issue.author == login)
+    });
+    let mut issues: Vec<_> = issues.map(|issue| state.issue_json(issue.number)).collect();
+    issues.retain(|issue| wanted == "all" || issue["state"] == wanted);
+    if call.query("sort") == Some("comments") {
+        issues.sort_by_key(|issue| issue["comments"].as_u64());
+    }
+    Ok(call.page(call.sorted(issues, "desc")?))
+}
+
+fn title_of(post: &Value) -> Outcome<&str> {
+    let title = text(&post["title"]);
+    require(!title.trim().is_empty(), "title can't be blank")?;
+    require(title.chars().count() <= 256, "title is too long (maximum is 256 characters)")?;
+    Ok(title)
+}
+
+fn description_of(post: &Value) -> Outcome<Option<&str>> {
+    let fits = text(&post["body"]).chars().count() <= 65_536;
+    require(fits, "body is too long (maximum is 65536 characters)")?;
+    Ok(post["body"].as_str().filter(|body| !body.is_empty()))
+}
+
+/// What `call` asks to open.
+fn asked(call: &Call) -> Outcome<Issue> {
+    Ok(Issue {
+        author: call.caller.login().into(),
+        title: title_of(&call.body)?.into(),
+        body: description_of(&call.body)?.map(Into::into),
+        ..Issue::default()
+    })
+}
+
+pub(super) fn create_issue(state: &mut State, call: &Call) -> Outcome {
+    let labels = labels::names(&call.body["labels"])?.into_iter().map(Into::into).collect();
+    let number = state.file(Issue { labels, ..asked(call)? });
+    state.opened(number);
+    created(state.issue_json(number))
+}
+
+pub(super) fn create_pull(state: &mut State, call: &Call) -> Outcome {
+    let (issue, draft) = (asked(call)?, call.body["draft"] == true);
+    let (head, base) = (text(&call.body["head"]), text(&call.body["base"]));
+    let branch = head.strip_prefix("acme:").unwrap_or(head);
+    let tip = |field: &str, name| {
+        let errors = json!([{"resource": "PullRequest", "field": field, "code": "invalid"}]);
+        let refusal = Answer::new(422, json!({"message": "Validation Failed", "errors": errors}));
+        state.tip(name).ok_or(refusal)
+    };
+    let range = format!("{}..{}", tip("base", base)?, tip("head", branch)?);
+    let is_open = state.open_pulls().any(|(_, pull)| {
+        pull.origin == Origin::Branch && pull.branch == branch && pull.base == base
+    });
+    require(!is_open, &format!("A pull request already exists for acme:{branch}."))?;
+    let commits = state.git(&["rev-list", &range]);
+    require(!commits.is_empty(), &format!("No commits between {base} and {branch}"))?;
+    let allowed = !draft || !state.forbids_drafts;
+    require(allowed, "Draft pull requests are not supported in this repository.")?;
+    let pull = Pull { base: base.into(), branch: branch.into(), draft, ..Pull::default() };
+    let number = state.file(Issue { pull: Some(pull), ..issue });
+    state.follow_refs();
+    state.opened(number);
+    created(state.pull_json(number))
+}
+
+pub(super) fn edit_pull(state: &mut State, call: &Call) -> Outcome {
+    let (number, post) = (call.number("number")?, &call.body);
+    state.pull(number)?;
+    for key in keys(post).filter(|key| !["title", "body"].contains(key)) {
+        state.violations.push(format!("the fake cannot change the {key} of a pull request"));
+    }
+    let title = post.get("title").map(|_| title_of(post)).transpose()?;
+    description_of(post)?;
+    state.edit(number, call.caller.login(), title, post["body"].as_str());
+    ok(state.pull_json(number))
 }

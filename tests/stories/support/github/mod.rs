@@ -11,15 +11,18 @@ mod auth;
 mod branches;
 mod call;
 mod checks;
+mod ci;
 mod comments;
 mod events;
 mod git;
 mod graphql;
 mod issues;
+mod labels;
 mod limits;
 mod manifest;
 mod oauth;
 mod people;
+mod pushes;
 mod readers;
 mod rest;
 mod reviews;
@@ -27,7 +30,7 @@ mod routes;
 mod schema;
 mod shapes;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -69,6 +72,10 @@ pub struct State {
     ids: u64,
     /// Each person's role in the repository.
     roles: BTreeMap<String, &'static str>,
+    is_public: bool,
+    forbids_drafts: bool,
+    /// The full names of the protected branches.
+    protected: BTreeSet<String>,
     app: app::App,
     browser: oauth::Browser,
     /// What the Actions token may do.
@@ -77,7 +84,10 @@ pub struct State {
     issues: Vec<issues::Issue>,
     /// Comments of both kinds.
     comments: Vec<comments::Comment>,
+    /// Each labelling and unlabelling with the number of its issue, oldest first.
+    label_log: Vec<(u64, Value)>,
     checks: Vec<checks::Check>,
+    ci: ci::Ci,
     /// Each with its commit, oldest first.
     statuses: Vec<(String, Value)>,
     events: Vec<Event>,
@@ -110,6 +120,7 @@ impl GitHub {
         github.state().git(&["init", "--quiet", "--bare", "--initial-branch=main"]);
         github.state().git(&["config", "uploadpack.allowFilter", "true"]);
         github.state().git(&["config", "uploadpack.allowAnySHA1InWant", "true"]);
+        github.state().install_hook();
         github.grant("maintainer", "admin");
         github.grant("author", "write");
         github.grant(LOGIN, "write");
@@ -125,6 +136,16 @@ impl GitHub {
 
     pub fn api_url(&self) -> String {
         format!("{}/api/v3", self.url)
+    }
+
+    /// Anyone may then fetch, and has the role `read`. The API still wants a token.
+    pub fn make_public(&self) {
+        self.state().is_public = true;
+    }
+
+    /// As on a plan without draft pull requests.
+    pub fn forbid_drafts(&self) {
+        self.state().forbids_drafts = true;
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {

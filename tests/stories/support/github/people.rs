@@ -33,7 +33,7 @@ impl Default for Opening<'_> {
     }
 }
 
-/// A pull request, to act on and to read. For a plain issue, only the conversation works.
+/// A pull request, to act on and to read. Or a plain issue, for what needs no branch.
 #[derive(Clone, Copy)]
 pub struct PullRequest<'a> {
     pub(super) github: &'a GitHub,
@@ -63,11 +63,7 @@ impl GitHub {
             ..Issue::default()
         });
         state.receive(repo, Some(number));
-        state.pull_event(number, "opened", author, json!({}));
-        for label in labels {
-            let label = json!({"label": state.label_json(label)});
-            state.pull_event(number, "labeled", author, label);
-        }
+        state.opened(number);
         number
     }
 
@@ -82,8 +78,7 @@ impl GitHub {
         let (author, title, body) = (login.into(), title.into(), Some(body.into()));
         let mut state = self.state();
         let number = state.file(Issue { author, title, body, ..Issue::default() });
-        let issue = json!({"issue": state.issue_json(number)});
-        state.event("issues", "opened", login, issue);
+        state.opened(number);
         number
     }
 
@@ -130,40 +125,42 @@ impl PullRequest<'_> {
     }
 
     pub fn retitle(self, title: &str) {
+        self.edit(Some(title), None);
+    }
+
+    pub fn edit_body(self, text: &str) {
+        self.edit(None, Some(text));
+    }
+
+    fn edit(self, title: Option<&str>, body: Option<&str>) {
         let mut state = self.github.state();
-        let issue = state.touch(self.number);
-        let (from, author) =
-            (std::mem::replace(&mut issue.title, title.into()), issue.author.clone());
-        let changes = json!({"changes": {"title": {"from": from}}});
-        state.pull_event(self.number, "edited", &author, changes);
+        let author = state.issue(self.number).unwrap().author.clone();
+        state.edit(self.number, &author, title, body);
     }
 
     pub fn label(self, name: &str) {
-        self.github.state().touch(self.number).labels.push(name.into());
-        self.relabelled("labeled", name);
+        self.label_as("maintainer", name);
+    }
+
+    /// Does nothing if the label is already there.
+    pub fn label_as(self, login: &str, name: &str) {
+        self.github.state().set_label(self.number, login, name, true);
     }
 
     pub fn unlabel(self, name: &str) {
-        self.github.state().touch(self.number).labels.retain(|label| label != name);
-        self.relabelled("unlabeled", name);
-    }
-
-    fn relabelled(self, action: &str, name: &str) {
-        let mut state = self.github.state();
-        let label = json!({"label": state.label_json(name)});
-        state.pull_event(self.number, action, "maintainer", label);
+        self.github.state().set_label(self.number, "maintainer", name, false);
     }
 
     pub fn close(self) {
-        self.github.state().close(self.number);
+        self.github.state().close(self.number, "maintainer");
     }
 
     pub fn reopen(self) {
         let mut state = self.github.state();
-        assert!(!state.pull_mut(self.number).merged, "already merged");
+        assert!(!state.pull(self.number).is_ok_and(|pull| pull.merged), "already merged");
         state.touch(self.number).closed.take().expect("a closed pull request");
         state.follow_refs();
-        state.pull_event(self.number, "reopened", "maintainer", json!({}));
+        state.issue_event(self.number, "reopened", "maintainer", json!({}));
     }
 
     /// Returns the new tip of the base.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::call::text;
 use super::checks::Check;
 use super::shapes::with;
-use super::{ACTIONS_BOT, BOT, GitHub, LOGIN, PullRequest};
+use super::{ACTIONS_BOT, BOT, GitHub, LOGIN, PullRequest, git_in};
 
 impl GitHub {
     /// The reviews of the newest pull request.
@@ -39,9 +39,12 @@ impl GitHub {
         state.checks.iter().filter(|check| check.run["head_sha"] == sha).map(show).collect()
     }
 
+    /// That of the commit's one check run, leaving out those of [`PullRequest::run_ci`].
     #[track_caller]
     pub fn check_state(&self, sha: &str) -> String {
-        let [run] = &self.check_runs(sha)[..] else { panic!("{:#?}", self.check_runs(sha)) };
+        let mut runs = self.check_runs(sha);
+        runs.retain(|run| !self.state().ci.ran(run));
+        let [run] = &runs[..] else { panic!("{runs:#?}") };
         run["conclusion"].as_str().unwrap_or(text(&run["status"])).into()
     }
 
@@ -53,6 +56,43 @@ impl GitHub {
             .filter(|(on, _)| on == sha)
             .map(|(_, status)| status.clone())
             .collect()
+    }
+
+    /// Their short names, sorted.
+    pub fn branches(&self) -> Vec<String> {
+        let refs = self.state().refs("refs/heads/");
+        refs.iter().map(|(name, _)| name["refs/heads/".len()..].into()).collect()
+    }
+
+    /// The exact text of `path` in a branch or a commit.
+    #[track_caller]
+    pub fn file(&self, rev: &str, path: &str) -> String {
+        let mut git = git_in(&self.state().git_dir);
+        let output = git.args(["cat-file", "blob", &format!("{rev}:{path}")]).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// Without the newline at its end.
+    #[track_caller]
+    pub fn commit_message(&self, rev: &str) -> String {
+        let message = self.state().try_git(&["log", "-1", "--format=%B", rev, "--"]);
+        message.unwrap()
+    }
+
+    /// Of the pull requests, open or not.
+    pub fn pull_numbers(&self) -> Vec<u64> {
+        self.numbers(true)
+    }
+
+    /// Of the plain issues, open or not.
+    pub fn issue_numbers(&self) -> Vec<u64> {
+        self.numbers(false)
+    }
+
+    fn numbers(&self, pulls: bool) -> Vec<u64> {
+        let state = self.state();
+        state.issues.iter().filter(|it| it.pull.is_some() == pulls).map(|it| it.number).collect()
     }
 
     /// Each installation token: the body that asked for it, with `token` added.
@@ -89,7 +129,21 @@ impl GitHub {
 
 impl PullRequest<'_> {
     pub fn url(self) -> String {
-        self.github.state().web(&format!("pull/{}", self.number))
+        let state = self.github.state();
+        state.web(&state.issue(self.number).unwrap().page())
+    }
+
+    /// As the API shows a pull request, or else a plain issue.
+    pub fn json(self) -> Value {
+        let state = self.github.state();
+        match state.pull(self.number) {
+            Ok(_) => state.pull_json(self.number),
+            Err(_) => state.issue_json(self.number),
+        }
+    }
+
+    pub fn labels(self) -> Vec<String> {
+        self.github.state().issue(self.number).unwrap().labels.clone()
     }
 
     pub fn head(self) -> String {

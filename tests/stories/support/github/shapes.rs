@@ -99,8 +99,8 @@ impl State {
         let fields = json!({
             "id": if fork { id_of((owner, "shop")) } else { REPOSITORY }, "node_id": "R_shop",
             "name": "shop", "full_name": format!("{owner}/shop"), "owner": self.user(owner),
-            "private": true, "visibility": "private", "fork": fork, "default_branch": "main",
-            "topics": [],
+            "private": !self.is_public, "fork": fork, "default_branch": "main", "topics": [],
+            "visibility": if self.is_public { "public" } else { "private" },
         });
         with([
             fields,

@@ -1,9 +1,12 @@
 //! Where one pull request stands: its findings, what has been reviewed, and what people have
 //! decided. It travels in our summary comment, so the Action needs no database.
 
+mod remedy;
+
 use std::ops::Range;
 
 use jiff::Timestamp;
+pub use remedy::{Proposal, Remedy, Stage};
 use serde::{Deserialize, Serialize};
 
 use crate::budget::{Cap, Sum};
@@ -46,6 +49,10 @@ pub struct Docket {
     pub running: Vec<ObjectId>,
     /// The experiment's variant that reviews it, or nothing.
     pub variant: String,
+    /// Every request for a fix.
+    pub remedies: Vec<Remedy>,
+    /// The latest heads, and when each was first seen.
+    pub heads: Vec<(ObjectId, Timestamp)>,
 }
 
 /// One finding, and what became of it.
@@ -288,6 +295,8 @@ impl Docket {
         }
         Self {
             serial: 0,
+            remedies: Vec::new(),
+            heads: Vec::new(),
             reviewed: None,
             outcome: None,
             overridden: None,
@@ -304,6 +313,22 @@ impl Docket {
     /// The finding `number`.
     pub fn entry(&mut self, number: u32) -> Option<&mut Entry> {
         self.entries.iter_mut().find(|entry| entry.number == number)
+    }
+
+    /// Notes that the pull request has been seen at `head`.
+    pub fn see(&mut self, head: &ObjectId) {
+        if self.heads.last().is_none_or(|(last, _)| last != head) {
+            self.heads.push((head.clone(), Timestamp::now()));
+            self.heads.drain(..self.heads.len().saturating_sub(5));
+        }
+    }
+
+    /// The last head that had been seen by `time`.
+    pub fn head_at(&self, time: Timestamp) -> Option<&ObjectId> {
+        self.heads
+            .iter()
+            .rfind(|(_, seen)| seen.as_second() <= time.as_second())
+            .map(|(head, _)| head)
     }
 
     /// The number of the next finding.

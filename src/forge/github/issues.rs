@@ -1,0 +1,127 @@
+//! Issues and their labels.
+
+use http::Method;
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::json;
+
+use super::shapes::{Label, Ticket, User};
+use super::{PATH_SEGMENT, Repository};
+use crate::forge::{ForgeError, Issue};
+
+const LAST_EDIT: &str = "query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { issue(number: $number) { lastEditedAt } }
+}";
+
+/// One giving of a label.
+pub struct Labelling {
+    /// The issue.
+    pub number: u64,
+    /// Who gave it.
+    pub by: String,
+    /// When.
+    pub at: Timestamp,
+}
+
+#[derive(Deserialize)]
+struct IssueEvent {
+    event: String,
+    actor: Option<User>,
+    label: Option<Label>,
+    created_at: Timestamp,
+    issue: Option<Ticket>,
+}
+
+impl IssueEvent {
+    fn labelling(self, name: &str) -> Option<Labelling> {
+        let is_pull = self.issue.as_ref().is_some_and(|issue| issue.pull_request.is_some());
+        let is_wanted =
+            self.event == "labeled" && self.label?.name.eq_ignore_ascii_case(name) && !is_pull;
+        Some(Labelling {
+            number: self.issue.map_or(0, |issue| issue.number),
+            by: self.actor?.login,
+            at: self.created_at,
+        })
+        .filter(|_| is_wanted)
+    }
+}
+
+fn segment(text: &str) -> impl std::fmt::Display {
+    percent_encoding::utf8_percent_encode(text, PATH_SEGMENT)
+}
+
+impl Repository<'_> {
+    /// The issue `number`.
+    pub async fn issue(&self, number: u64) -> Result<Issue, ForgeError> {
+        let ticket: Ticket = self.client.get(&self.route(&format!("issues/{number}"))).await?;
+        Ok(Issue { number, ..ticket.into() })
+    }
+
+    /// When the text of the issue `number` was last edited, if ever.
+    pub async fn last_edit(&self, number: u64) -> Result<Option<Timestamp>, ForgeError> {
+        let (owner, name) = self.name.parts();
+        let data = self
+            .client
+            .graphql(LAST_EDIT, json!({"owner": owner, "name": name, "number": number}))
+            .await?;
+        Ok(data["repository"]["issue"]["lastEditedAt"].as_str().and_then(|time| time.parse().ok()))
+    }
+
+    /// The open issues with the label `name`, oldest first.
+    pub async fn labelled(&self, name: &str) -> Result<Vec<Issue>, ForgeError> {
+        let route = self.route(&format!(
+            "issues?state=open&labels={}&sort=created&direction=asc&",
+            segment(name)
+        ));
+        let tickets =
+            self.client.pages::<Vec<Ticket>>(&route, true, |_| true).await?.into_iter().flatten();
+        Ok(tickets.filter(|ticket| ticket.pull_request.is_none()).map(Into::into).collect())
+    }
+
+    /// The last time that the issue `number` was given the label `name`.
+    pub async fn labelling(
+        &self,
+        number: u64,
+        name: &str,
+    ) -> Result<Option<Labelling>, ForgeError> {
+        let events: Vec<IssueEvent> =
+            self.client.list(&self.route(&format!("issues/{number}/events?"))).await?;
+        Ok(events
+            .into_iter()
+            .rev()
+            .find_map(|event| event.labelling(name))
+            .map(|found| Labelling { number, ..found }))
+    }
+
+    /// Each time that any issue was given the label `name`, `since`.
+    pub async fn labellings_since(
+        &self,
+        name: &str,
+        since: Timestamp,
+    ) -> Result<Vec<Labelling>, ForgeError> {
+        let route = self.route("issues/events?");
+        let events =
+            self.client.recent(&route, |event: &IssueEvent| event.created_at >= since).await?;
+        Ok(events.into_iter().filter_map(|event| event.labelling(name)).collect())
+    }
+
+    /// Gives the issue or pull request `number` the label `name`, and takes `others` away.
+    pub async fn relabel(
+        &self,
+        number: u64,
+        name: &str,
+        others: &[&str],
+    ) -> Result<(), ForgeError> {
+        let route = self.route(&format!("issues/{number}/labels"));
+        let labels: Vec<Label> =
+            self.client.set(Method::POST, &route, &json!({"labels": [name]})).await?;
+        for label in labels
+            .iter()
+            .filter(|label| others.iter().any(|other| label.name.eq_ignore_ascii_case(other)))
+        {
+            self.client.delete::<IgnoredAny>(&format!("{route}/{}", segment(&label.name))).await?;
+        }
+        Ok(())
+    }
+}
