@@ -31,6 +31,15 @@ runs:
     - if: steps.cache.outputs.cache-hit != 'true'
       shell: bash
       run: cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/bugjury"
+    # Fixes are tested in a sandbox. Ubuntu's AppArmor would deny it a user namespace.
+    - if: >-
+        runner.environment == 'github-hosted' && runner.os == 'Linux'
+        && (github.event_name != 'pull_request_target' || env.BUGJURY_AUTOFIX || env.BUGJURY_PROVE)
+      shell: bash
+      continue-on-error: true
+      run: |
+        sudo apt-get update --quiet && sudo apt-get install --quiet --yes bubblewrap
+        sudo sysctl --ignore kernel.apparmor_restrict_unprivileged_userns=0
     - shell: bash
       env:
         GITHUB_TOKEN: ${{ inputs.github-token }}

@@ -30,7 +30,8 @@ const PAGES: &[&str] = &[
     "/rules",
     "/rules/1",
     "/experiments",
-    "/fixes", "/queue",
+    "/fixes",
+    "/queue",
     "/api/v1/stats",
     "/api/v1/findings",
 ];

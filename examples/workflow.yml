@@ -39,6 +39,7 @@ jobs:
       contents: write # to resolve threads and push fixes
       issues: write
       pull-requests: write
+      statuses: read
     steps:
       - uses: OWNER/bugjury@COMMIT
         with:

@@ -59,7 +59,7 @@ pub(super) async fn fetch(
 }
 
 /// The default branch as it stands.
-pub async fn check_out_default(
+pub(super) async fn check_out_default(
     settings: &Settings,
     repo: &Repository<'_>,
     origin: &Origin,

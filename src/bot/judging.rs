@@ -28,7 +28,7 @@ impl Case<'_> {
         let due: Vec<Entry> = self.docket.entries.iter().filter(is_due).cloned().collect();
         let mut failure = None;
         if !due.is_empty() {
-            let budget = self.budget(None).await?;
+            let budget = self.judging_budget().await?;
             let rulings = self.rulings(&due, &budget).await;
             self.record_work("judged", &budget).await?;
             for (entry, ruling) in due.iter().zip(rulings?) {

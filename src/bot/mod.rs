@@ -27,7 +27,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 pub use case::Case;
-pub use checkout::{check_out, check_out_default, trim_mirrors};
+pub use checkout::{check_out, trim_mirrors};
 pub use experiment::Arm;
 pub use learning::MAX_RULE_BYTES;
 pub use money::daily_accounts;
@@ -35,7 +35,6 @@ pub use publish::Published;
 use secrecy::{ExposeSecret, SecretString};
 pub use task::{Step, Task};
 use ticket::Ticket;
-pub use ticket::account as issue_account;
 use tokio::sync::Semaphore;
 
 use crate::config::Settings;

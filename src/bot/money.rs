@@ -36,8 +36,9 @@ pub(super) struct Purse<'a> {
     pub tries: Option<String>,
     /// Whether someone without write access caused it.
     pub is_a_strangers: bool,
-    /// What was spent there before, as far as the forge's markers say.
-    pub spent_usd: f64,
+    /// What was spent there before, as far as the forge's markers say; or none, if the cap on a
+    /// pull request does not apply.
+    pub spent_usd: Option<f64>,
     pub bot: &'a Bot,
 }
 
@@ -47,13 +48,20 @@ impl Purse<'_> {
         let (settings, mut budget) = (&self.bot.settings, self.budget);
         let pull_cap = Cap { scope: Scope::PullRequest, usd: settings.bot.max_cost_per_pull.0 };
         let Some(store) = &self.bot.store else {
-            return Ok(budget.within(pull_cap, pull_cap.usd - self.spent_usd));
+            return Ok(match self.spent_usd {
+                Some(spent) => budget.within(pull_cap, pull_cap.usd - spent),
+                None => budget,
+            });
         };
 
         let [day, strangers] = daily_accounts(settings);
         let mut accounts = vec![day];
         accounts.extend(self.is_a_strangers.then_some(strangers));
-        accounts.push(Account { name: format!("pull {}", self.on), cap: pull_cap, life: None });
+        accounts.extend(self.spent_usd.map(|_| Account {
+            name: format!("pull {}", self.on),
+            cap: pull_cap,
+            life: None,
+        }));
         accounts.extend(self.tries.map(|name| Account { name, cap: budget.cap(), life: KEPT_FOR }));
         for account in &accounts {
             budget = budget.within(account.cap, store.left(account).await?);
@@ -65,15 +73,24 @@ impl Purse<'_> {
 impl Case<'_> {
     /// The money for a review that `login` has caused, or with `None`, that a maintainer asked for.
     pub(super) async fn budget(&self, login: Option<&str>) -> Result<Budget> {
-        self.purse(Budget::new(self.bot.settings.max_cost), login).await
+        self.purse(Budget::new(self.bot.settings.max_cost), login).await?.open().await
     }
 
     /// The same for a fix or a proof.
     pub(super) async fn fix_budget(&self, login: Option<&str>) -> Result<Budget> {
-        self.purse(Budget::of(Scope::Fix, self.bot.settings.max_cost_per_fix), login).await
+        self.purse(Budget::of(Scope::Fix, self.bot.settings.max_cost_per_fix), login)
+            .await?
+            .open()
+            .await
     }
 
-    async fn purse(&self, budget: Budget, login: Option<&str>) -> Result<Budget> {
+    /// The money for judging. The rate must not leave out the pull requests that reached their cap.
+    pub(super) async fn judging_budget(&self) -> Result<Budget> {
+        let purse = self.purse(Budget::new(self.bot.settings.max_cost), None).await?;
+        Purse { spent_usd: None, ..purse }.open().await
+    }
+
+    async fn purse(&self, budget: Budget, login: Option<&str>) -> Result<Purse<'_>> {
         let is_a_strangers = match login.filter(|_| self.bot.store.is_some()) {
             Some(login) => !self.repo.can_write(login).await?,
             None => false,
@@ -81,16 +98,14 @@ impl Case<'_> {
         let tries = self
             .job
             .map(|job| format!("job {} {} {:?}", job.id, self.pull.head, budget.cap().scope));
-        Purse {
+        Ok(Purse {
             on: self.address(),
             budget,
             tries,
             is_a_strangers,
-            spent_usd: self.docket.spent_usd,
+            spent_usd: Some(self.docket.spent_usd),
             bot: self.bot,
-        }
-        .open()
-        .await
+        })
     }
 
     /// Adds what `budget` has paid for to the docket.

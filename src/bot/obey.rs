@@ -94,18 +94,17 @@ impl Case<'_> {
 
     /// Dismisses the finding of the comment's thread, or the one that `words` start with.
     async fn dismiss(&mut self, comment: &Comment, words: &str) -> Result<String> {
-        let open: Vec<u32> = self.docket.open().map(|entry| entry.number).collect();
+        let was_seen = |entry: &&Entry| {
+            comment.created_at.is_none_or(|time| entry.made.end <= time.as_second())
+        };
+        let open: Vec<u32> =
+            self.docket.open().filter(was_seen).map(|entry| entry.number).collect();
         let (first, rest) = word(words);
         let first = first.trim_matches(['#', ':', ',', '.']);
         let (numbers, why) = match (comment.thread, first.parse::<u32>()) {
             (Some(thread), _) => (self.finding_of(thread).into_iter().collect(), words),
             (None, Ok(number)) => (vec![number], rest),
-            (None, _) if first.eq_ignore_ascii_case("all") => {
-                let was_seen = |entry: &&Entry| {
-                    comment.created_at.is_none_or(|time| entry.made.end <= time.as_second())
-                };
-                (self.docket.open().filter(was_seen).map(|entry| entry.number).collect(), rest)
-            }
+            (None, _) if first.eq_ignore_ascii_case("all") => (open, rest),
             (None, _) => (if open.len() == 1 { open } else { Vec::new() }, words),
         };
         let why = ellipsis(&self.bot.settings.redactor().mask(why), MAX_REASON_BYTES);

@@ -18,6 +18,7 @@ use crate::forge::{
     Assignment, Comment, CommentId, Issue, OWN_BRANCHES, Origin, PullAddress, PullRequest,
     PullState, Repository, Urging,
 };
+use crate::git::Checkout;
 use crate::report::marker::{Marker, Seal};
 use crate::report::{fixes, replies};
 use crate::store::{Job, NewReview, PullFacts, now};
@@ -278,7 +279,7 @@ impl<'a> Ticket<'a> {
                 budget,
                 tries,
                 is_a_strangers: false,
-                spent_usd: 0.0,
+                spent_usd: Some(0.0),
                 bot,
             }
             .open()
@@ -355,9 +356,22 @@ impl<'a> Ticket<'a> {
     }
 }
 
+impl Bot {
+    /// The default branch, and the issue at `address` as the fixer reads it.
+    pub async fn read_issue(&self, address: &PullAddress) -> Result<(Checkout, String)> {
+        let repo = self.github.repository(&address.repo, None);
+        let Ticket { origin, issue, others, .. } =
+            Ticket::open(self, &repo, address.number, None).await?;
+        futures::try_join!(
+            check_out_default(&self.settings, &repo, &origin),
+            account(self, &repo, &issue, &others, Timestamp::MAX)
+        )
+    }
+}
+
 /// `issue` with those of its `comments` that count: the reporter's, the writers' and the listed
 /// bots', as far as they stood at `time`.
-pub async fn account(
+async fn account(
     bot: &Bot,
     repo: &Repository<'_>,
     issue: &Issue,

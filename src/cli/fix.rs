@@ -10,11 +10,13 @@ use tokio::runtime::Runtime;
 
 use super::progress::Progress;
 use super::{Exit, choice, complain, interruptible, print, read_input, tell, view, warn};
+use crate::bot::Bot;
 use crate::budget::{Budget, Dollars, Scope, Usage};
 use crate::code::Codebase;
 use crate::config::Settings;
 use crate::diff::decode;
 use crate::fix::{self, Attempt, Patch, Request, Subject, Verification};
+use crate::forge::PullAddress;
 use crate::git::{self, Checkout, ObjectId, Selection};
 use crate::model::Models;
 use crate::report::{self, count};
@@ -35,6 +37,15 @@ pub(super) struct Arguments {
     /// Fix the issue that this file describes, or - for standard input
     #[arg(long, value_name = "FILE", conflicts_with_all = ["review", "finding"])]
     issue_file: Option<PathBuf>,
+    /// Fix this GitHub issue on its repository's default branch, with no local clone
+    #[arg(long, value_name = "URL", conflicts_with_all = ["review", "finding", "issue_file", "base", "apply"])]
+    issue: Option<String>,
+    /// Let a model decline the --issue-file first, as it may an --issue
+    #[arg(long, requires = "issue_file")]
+    triage: bool,
+    /// Attempt the --issue without that
+    #[arg(long, requires = "issue")]
+    no_triage: bool,
     /// Tell the agent how to go about it
     #[arg(long, short = 'm', value_name = "TEXT")]
     instructions: Option<String>,
@@ -85,11 +96,19 @@ pub(super) fn run(runtime: &Runtime, arguments: Arguments) -> Result<Exit> {
     let models = runtime.block_on(Models::choose(&settings.models, &settings.prompts))?.context(
         "no model is configured; set a key such as ANTHROPIC_API_KEY, start Ollama, or set BUGJURY_MODEL",
     )?;
-    let checkout = arguments.check_out()?;
     let budget = Budget::of(Scope::Fix, arguments.max_cost.unwrap_or(settings.max_cost_per_fix));
-    interruptible(runtime, async {
-        let attempt = arguments.attempt(&settings, &models, &budget, &checkout, named).await?;
+    let fix = async |settings: &Settings, checkout: Checkout, named: Option<Subject>| {
+        let attempt = arguments.attempt(settings, &models, &budget, &checkout, named).await?;
         arguments.conclude(&attempt, &checkout, budget.usage())
+    };
+    let Some(url) = &arguments.issue else {
+        return interruptible(runtime, fix(&settings, arguments.check_out()?, named));
+    };
+    interruptible(runtime, async {
+        let bot = Bot::stateless(settings, None)?;
+        let (checkout, text) =
+            bot.read_issue(&PullAddress::parse_issue(url, &bot.settings.github)?).await?;
+        fix(&bot.settings, checkout, Some(Subject::Issue { text })).await
     })
 }
 
@@ -185,7 +204,7 @@ impl Arguments {
             instructions,
             path: self.path,
             may_run_code: true,
-            is_triaged: false,
+            is_triaged: self.triage || (self.issue.is_some() && !self.no_triage),
         };
         fix::fix(code(), &plan, &request).await
     }

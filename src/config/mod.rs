@@ -119,6 +119,8 @@ impl Settings {
             &self.bot.signing_key,
             &self.server.webhook_secret,
             &self.server.admin_token,
+            &self.server.client_secret,
+            &self.server.database_url,
         ];
         Redactor::new(keys.chain(own.into_iter().flatten().cloned()))
     }

@@ -22,7 +22,11 @@ pub(super) fn ratio(value: &Option<f64>) -> String {
 }
 
 pub(super) fn money(usd: &Option<f64>) -> String {
-    usd.map_or(NONE.into(), |usd| Dollars(usd).to_string())
+    match *usd {
+        None => NONE.into(),
+        Some(usd) if usd >= 1000.0 => format!("${}", grouped(usd.round() as u64)),
+        Some(usd) => Dollars(usd).to_string(),
+    }
 }
 
 pub(super) fn seconds(seconds: &Option<f64>) -> String {

@@ -52,6 +52,11 @@ pub async fn fix(code: Codebase, plan: &Plan<'_>, request: &Request) -> Result<A
         true => open_lab(plan, &workspace, request.subject.files().into_iter().next()).await?,
         false => Err(Closed::because("This code may not be run unless a maintainer asks.")),
     };
+    if request.is_triaged && lab.as_ref().map_or_else(|closed| closed.is_broken, Lab::is_broken) {
+        return Ok(Attempt::skipped(
+            "The repository's checks already fail, so no fix could be verified.",
+        ));
+    }
     plan.models.prepare().await;
     let path = path.unwrap_or_else(|| request.subject.usual_path());
     let effort = if path == Path::Critical { Effort::High } else { Effort::Default };
@@ -86,7 +91,7 @@ async fn open_lab<'a>(
     let lab = Lab::open(plan.sandbox, &workspace.code, workspace.blocking(choose).await).await?;
     let trouble = match &lab {
         Ok(lab) => lab.failed_setup().map(|run| format!("The set-up failed.\n{}", run.excerpt())),
-        Err(Closed { reason, detail }) => {
+        Err(Closed { reason, detail, .. }) => {
             detail.as_ref().map(|detail| format!("{reason}\n{detail}"))
         }
     };

@@ -44,12 +44,14 @@ pub struct Closed {
     pub reason: String,
     /// What only the operator should read.
     pub detail: Option<String>,
+    /// Whether the repository's own commands failed.
+    pub is_broken: bool,
 }
 
 impl Closed {
     /// A `reason` that needs no more.
     pub fn because(reason: &str) -> Self {
-        Self { reason: reason.to_owned(), detail: None }
+        Self { reason: reason.to_owned(), detail: None, is_broken: false }
     }
 }
 
@@ -66,7 +68,11 @@ impl<'a> Lab<'a> {
         };
         if let Err(error) = sandbox.probe().await {
             let reason = "No sandbox is available, so nothing was run.".into();
-            return Ok(Err(Closed { reason, detail: Some(format!("{error:#}")) }));
+            return Ok(Err(Closed {
+                reason,
+                detail: Some(format!("{error:#}")),
+                is_broken: false,
+            }));
         }
         let runner = Runner {
             sandbox,
@@ -81,17 +87,19 @@ impl<'a> Lab<'a> {
                 Some(runner.run(head, Stage::Setup, setup).await?).filter(|run| !run.is_ok());
         }
         let baseline = runner.run(head, Stage::Check, check).await?;
-        let shows_nothing =
-            !baseline.is_ok() && baseline.tests.len() == baseline.failures().count();
         let obstacle = match &failed_setup {
-            Some(setup) if shows_nothing => {
+            Some(setup) if shows_nothing(&baseline) => {
                 Some(("The set-up failed, so no test could run.", setup))
             }
             _ if baseline.is_missing() => Some(("The test runner is not installed.", &baseline)),
             _ => None,
         };
         if let Some((reason, run)) = obstacle {
-            return Ok(Err(Closed { reason: reason.into(), detail: Some(run.excerpt()) }));
+            return Ok(Err(Closed {
+                reason: reason.into(),
+                detail: Some(run.excerpt()),
+                is_broken: true,
+            }));
         }
         let mut lint = None;
         if let Some(command) = &commands.lint {
@@ -105,6 +113,11 @@ impl<'a> Lab<'a> {
         &self.baseline
     }
 
+    /// Whether the checks already fail as a whole, with no way to run one test.
+    pub fn is_broken(&self) -> bool {
+        shows_nothing(&self.baseline) && self.commands.test.is_none()
+    }
+
     /// The set-up, if it failed and the suite ran all the same.
     pub fn failed_setup(&self) -> Option<&Run> {
         self.failed_setup.as_ref()
@@ -113,6 +126,11 @@ impl<'a> Lab<'a> {
     async fn run(&self, tree: &ObjectId, command: &str) -> Result<Run> {
         self.runner.run(tree, Stage::Check, command).await
     }
+}
+
+/// Whether `run` failed with no test that passed.
+fn shows_nothing(run: &Run) -> bool {
+    !run.is_ok() && run.tests.len() == run.failures().count()
 }
 
 /// Runs commands on any tree, one at a time, in one copy.

@@ -94,17 +94,22 @@ impl Filter {
         if let Some(repo) = &self.repo {
             sql += &format!(" AND repo || '' = {}", values.text(repo));
         }
-        if let Some(team) = self.team.as_ref().map(|team| values.text(team)) {
-            let members = |kind: &str| {
-                format!("(SELECT name FROM members WHERE team = {team} AND kind = '{kind}')")
-            };
-            sql += &format!(
-                " AND (repo || '' IN {} OR author IN {})",
-                members("repository"),
-                members("author")
-            );
-        }
-        sql
+        sql + &self.and_team("author", values)
+    }
+
+    /// Narrows a condition to the team's repositories, or to its people in the column `person`.
+    pub(super) fn and_team(&self, person: &str, values: &mut Values) -> String {
+        let Some(team) = self.team.as_ref().map(|team| values.text(team)) else {
+            return String::new();
+        };
+        let members = |kind: &str| {
+            format!("(SELECT name FROM members WHERE team = {team} AND kind = '{kind}')")
+        };
+        format!(
+            " AND (repo || '' IN {} OR {person} IN {})",
+            members("repository"),
+            members("author")
+        )
     }
 
     /// The same for `findings`.

@@ -42,8 +42,9 @@ fn condition(filter: &Filter, values: &mut Values) -> String {
         .as_ref()
         .map(|repo| format!("AND repo || '' = {}", values.text(repo)))
         .unwrap_or_default();
+    let team = filter.and_team("lower(login)", values);
     format!(
-        "at >= {} AND {} {only}",
+        "at >= {} AND {} {only} {team}",
         values.number(filter.from_day * 86_400_000),
         filter.access.on("repo", values)
     )

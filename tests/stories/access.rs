@@ -16,7 +16,9 @@ pub const PAGES: &[&str] = &[
     "/teams/Paging",
     "/rules",
     "/rules/1",
-    "/experiments", "/fixes", "/queue",
+    "/experiments",
+    "/fixes",
+    "/queue",
 ];
 const DATA: &[&str] = &[
     "stats",
@@ -27,7 +29,9 @@ const DATA: &[&str] = &[
     "repositories",
     "rules",
     "teams",
-    "experiments", "fixes", "jobs",
+    "experiments",
+    "fixes",
+    "jobs",
 ];
 
 /// A server with something of every kind in `acme/shop`.

@@ -35,6 +35,7 @@ impl Workflow {
             program
                 .env("GITHUB_API_URL", self.github.api_url())
                 .env("GITHUB_TOKEN", ACTIONS_TOKEN)
+                .env("BUGJURY_SANDBOX_WRAPPER", "false")
                 .run(&["action"])
                 .code
         };
@@ -122,4 +123,23 @@ fn a_run_that_fails_says_so_and_leaves_a_red_check() {
         workflow.github.summary().contains("Not reviewed")
             && workflow.github.pull(1).check_state() == "failure"
     );
+}
+
+#[test]
+fn a_fix_and_an_issue_each_get_a_pull_request_and_a_word_on_ci() {
+    let model = fixer::mechanic(|_| vec![fixer::write("new.py", "new = 1\n")]);
+    let workflow = Workflow { model, ..Workflow::new("the key") };
+    workflow.github.permit_actions("contents:write pull_requests:write issues:write checks:write");
+    workflow.run();
+    let issue = workflow.github.open_issue("maintainer", "last() crashes", "IndexError");
+    for asked in [1, issue].map(|number| workflow.github.pull(number)) {
+        asked.comment("maintainer", "@bugjury fix this");
+        workflow.run();
+        let answer = asked.said().pop().unwrap();
+        assert!(
+            answer.contains("The fix is in #") && answer.contains("cannot start CI"),
+            "{answer}"
+        );
+    }
+    assert_eq!(workflow.github.pull_numbers(), [1, 3, 4]);
 }

@@ -37,7 +37,7 @@ fn a_remembered_rule_silences_other_pull_requests_but_never_its_own() {
     assert!(
         page.contains("Suppressed (1)")
             && page.contains("reads one past the end")
-            && page.contains("remember by author")
+            && page.contains("taught by author")
     );
     assert_eq!(bot.server.change("/rules/1", json!({"scope": "docs/**"})), 204);
     assert_eq!(bot.open_another().check_state(), "failure");

@@ -5,6 +5,7 @@
 
 mod access;
 mod action;
+mod autofix;
 mod bad_input;
 mod browsing;
 mod commands;
@@ -13,6 +14,7 @@ mod diffs;
 mod fixing;
 mod gate;
 mod inputs;
+mod issues;
 mod jury;
 mod learning;
 mod models;

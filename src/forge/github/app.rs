@@ -66,6 +66,7 @@ pub fn manifest(name: &str, origin: &Url, public_url: Option<&Url>) -> Value {
             "merge_queues": "read",
             "metadata": "read",
             "pull_requests": "write",
+            "statuses": "read",
         },
     });
     if let Some(url) = public_url {

@@ -192,6 +192,8 @@ impl Bot {
             ("BUGJURY_GITHUB_APP_KEY", &private_key().to_string()),
             ("BUGJURY_WEBHOOK_SECRET", SECRET),
             ("BUGJURY_GITHUB_CLIENT_SECRET", super::github::CLIENT_SECRET),
+            // A sandbox that never starts, so that stories are alike on every machine.
+            ("BUGJURY_SANDBOX_WRAPPER", "false"),
             ("BUGJURY_PRICE", "2,10"),
             ("BUGJURY_RETRY_SECONDS", "0"),
             ("BUGJURY_WRITE_INTERVAL_MS", "0"),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::program::Program;
-use super::{Model, Reply, Repo, Role, Run, bugjury};
+use super::{Call, Model, Reply, Repo, Role, Run, buggy_pager, bugjury, off_by_one};
 
 pub type Edit = (&'static str, Value);
 
@@ -57,11 +57,11 @@ pub fn three() -> Edit {
     write("tests/three.sh", ". ./double.sh\necho \"got $(double 3)\"\n[ \"$(double 3)\" = 6 ]\n")
 }
 
-/// The binary with this machine's toolchains, and no public host for a set-up step.
+/// The binary with this machine's toolchains.
 pub fn fixing(repo: &Repo, model: &Model) -> Program {
     let home = std::path::PathBuf::from(std::env::var_os("HOME").unwrap());
     let rustup = std::env::var_os("RUSTUP_HOME").unwrap_or(home.join(".rustup").into());
-    bugjury(repo).model(model).env("RUSTUP_HOME", rustup).env("BUGJURY_SANDBOX_HOSTS", "none")
+    bugjury(repo).model(model).env("RUSTUP_HOME", rustup)
 }
 
 impl Program {
@@ -92,4 +92,46 @@ impl Run {
         assert!(self.text(pointer).contains(words), "{words:?} in {pointer}: {}", self.output());
         self
     }
+}
+
+/// The edit that mends [`off_by_one`].
+pub fn mend_pager() -> Edit {
+    edit("pager.py", "items[count]", "items[count - 1]")
+}
+
+/// A repository whose `main` has [`off_by_one`].
+pub fn broken_pager() -> Repo {
+    Repo::with(&[("pager.py", &buggy_pager())])
+}
+
+/// A model for the whole bot. It notices [`off_by_one`], accepts issues and patches, and leaves
+/// the fixer's first turn to `edits`.
+pub fn mechanic(edits: impl Fn(&Call) -> Vec<Edit> + Send + Sync + 'static) -> Model {
+    let bug = off_by_one();
+    Model::new(move |call| match call.role {
+        Role::Find if call.opening.contains(&format!("+{}", bug.quote())) => {
+            Reply::findings(std::slice::from_ref(&bug))
+        }
+        Role::Find => Reply::findings(&[]),
+        Role::Resolve
+            if call
+                .opening
+                .split("as it now stands")
+                .nth(1)
+                .is_some_and(|now| now.contains("items[count]\n")) =>
+        {
+            Reply::resolution("unresolved")
+        }
+        Role::Resolve => Reply::resolution("resolved"),
+        Role::Triage if call.opening.contains("Please add") => {
+            Reply::call("report_triage", json!({"decision": "feature-request"}))
+        }
+        Role::Triage => Reply::call("report_triage", json!({"decision": "accept"})),
+        Role::Fix => match if call.turn == 0 { edits(call) } else { Vec::new() } {
+            edits if edits.is_empty() => Reply::call("report_fix", json!({})),
+            edits => Reply::calls(edits),
+        },
+        Role::Critic => critique("accept"),
+        _ => Reply::confirmed(),
+    })
 }

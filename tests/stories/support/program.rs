@@ -23,6 +23,7 @@ pub fn bugjury(repo: &Repo) -> Program {
     // The binary looks for an Ollama, and must not find one that this machine runs.
     static NO_OLLAMA: LazyLock<String> = LazyLock::new(|| super::serve(axum::Router::new()));
     command.env("OLLAMA_HOST", &*NO_OLLAMA);
+    command.env("BUGJURY_SANDBOX_HOSTS", "none");
     Program { command, input: Vec::new() }
 }
 

@@ -11,6 +11,7 @@ pub enum Role {
     Validate,
     Resolve,
     Answer,
+    Triage,
     Fix,
     Critic,
     /// Writes the test that proves a finding.
@@ -49,6 +50,7 @@ impl Call {
             ("report_description", Role::Merge),
             ("report_resolution", Role::Resolve),
             ("report_answer", Role::Answer),
+            ("report_triage", Role::Triage),
             ("report_fix", Role::Fix),
             ("report_critique", Role::Critic),
             ("report_test", Role::Prove),
