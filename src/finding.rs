@@ -124,7 +124,7 @@ impl fmt::Display for Location {
 }
 
 /// A small, complete fix: whole lines of the finding's file, and what replaces them.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Suggestion {
     /// The first line replaced.
     pub start_line: u32,
@@ -137,7 +137,7 @@ pub struct Suggestion {
 }
 
 /// What to write instead.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Fix {
     /// It can be applied as it is.
@@ -198,7 +198,7 @@ pub struct Ballot {
 }
 
 /// One suspected bug. It starts as the candidate of one pass, and gains votes from others.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     /// Where it is shown.
     #[serde(flatten)]
@@ -228,7 +228,7 @@ pub struct Finding {
     /// How to mend it, where that is known.
     pub fix: Option<Fix>,
     /// Its index among the earlier findings, if it is one of them.
-    #[serde(rename = "posted", serialize_with = "is_some")]
+    #[serde(rename = "posted", serialize_with = "is_some", skip_deserializing)]
     pub earlier: Option<usize>,
     /// The person who has made the same point on the pull request, if one has.
     #[serde(skip_serializing_if = "Option::is_none")]

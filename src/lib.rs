@@ -19,9 +19,11 @@ pub mod forge;
 pub mod report;
 pub mod store;
 
+pub mod locate;
 pub mod question;
 pub mod resolve;
 pub mod review;
+pub mod scan;
 
 pub mod agent;
 

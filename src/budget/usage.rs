@@ -17,6 +17,8 @@ pub enum Role {
     Find,
     /// One description of a bug, from those of several passes.
     Merge,
+    /// Help in finding the code that an issue is about.
+    Locate,
     /// A verdict on a finding.
     Validate,
     /// Whether a posted finding has been fixed.

@@ -3,9 +3,11 @@
 
 mod bench;
 mod doctor;
+mod locate;
 mod progress;
 mod review;
 mod rules;
+mod scan;
 mod serve;
 
 use std::io::{ErrorKind, Write};
@@ -36,6 +38,10 @@ enum Command {
     Serve(serve::Serve),
     /// Handle one GitHub Actions event
     Action(serve::BotArguments),
+    /// Rank the files and functions that an issue is most likely about
+    Locate(locate::Arguments),
+    /// Review code as it stands, riskiest first, continuing from the last scan
+    Scan(scan::Arguments),
     /// List and test the rules in force
     Rules(rules::Arguments),
     /// Check the set-up, and say how to mend it
@@ -78,6 +84,8 @@ fn run(command: Command) -> Result<Exit> {
         Command::Review(arguments) => review::run(&runtime, arguments),
         Command::Serve(arguments) => serve::serve(arguments),
         Command::Action(arguments) => runtime.block_on(serve::action(arguments)),
+        Command::Locate(arguments) => interruptible(&runtime, locate::run(arguments)),
+        Command::Scan(arguments) => interruptible(&runtime, scan::run(arguments)),
         Command::Rules(arguments) => rules::run(arguments),
         Command::Doctor => interruptible(&runtime, doctor::run()),
         Command::Bench(command) => interruptible(&runtime, bench::run(command)),

@@ -202,6 +202,7 @@ impl Arguments {
             passes: self.passes,
             quorum: self.quorum,
             seed: self.seed,
+            briefing: "",
             listener: &|event| progress.hear(event),
         };
         review::review(Codebase::new(checkout, settings.redactor()), &plan, prior).await

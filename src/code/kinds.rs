@@ -23,6 +23,10 @@ const DOCUMENT_NAMES: &[&str] =
 /// Folders under which the names are those of packages, as in `com/example/`.
 const PACKAGE_ROOTS: &[&str] = &["com", "io", "java", "kotlin", "net", "org", "resources"];
 
+const SIDE_ROOTS: &[&str] = &["benches/", "benchmark/", "benchmarks/", "dist/", "doc/", "docs/"];
+
+const VENDOR_FOLDERS: &[&str] = &["_vendor", "node_modules", "third_party", "vendor", "vendored"];
+
 const TEST_WORDS: &[&str] =
     &["conftest", "fixtures", "spec", "test", "testdata", "testing", "tests"];
 
@@ -59,6 +63,16 @@ pub fn is_example(path: &str) -> bool {
             && !words().any(|word| matches!(word, "com" | "net" | "org"))
     };
     folders.split('/').take_while(|folder| !PACKAGE_ROOTS.contains(folder)).chain([name]).any(marks)
+}
+
+/// Whether `path` lies beside the program: an example, a benchmark, a script of the manual, or a
+/// copy of other people's code.
+pub fn is_peripheral(path: &str) -> bool {
+    let mut folders = path.split('/').rev().skip(1);
+    is_example(path)
+        || path.contains(".min.")
+        || SIDE_ROOTS.iter().any(|root| path.starts_with(root))
+        || folders.any(|folder| VENDOR_FOLDERS.contains(&folder))
 }
 
 /// Whether `path` is a test, or a sample that tests read, by the conventions of any language.

@@ -16,7 +16,7 @@ use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
 
 pub use imports::Import;
-pub use kinds::{is_asset, is_document, is_example, is_source, is_test};
+pub use kinds::{is_asset, is_document, is_example, is_peripheral, is_source, is_test};
 pub use language::{Language, MAX_PARSED_BYTES, Syntax};
 pub use outline::{Definition, Outline, Shape};
 pub use search::{Hit, Hits, searchable};

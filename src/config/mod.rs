@@ -5,6 +5,7 @@ mod bot;
 mod endpoint;
 mod forge;
 mod provider;
+mod retrieval;
 mod roster;
 mod rules;
 mod server;
@@ -19,6 +20,7 @@ pub use bot::{BotSettings, Repositories};
 pub use endpoint::Endpoint;
 pub use forge::GitHubSettings;
 pub use provider::Provider;
+pub use retrieval::Retrieval;
 pub use roster::{ModelChoice, Roster};
 pub use rules::RuleFile;
 pub use server::ServerSettings;
@@ -48,6 +50,8 @@ pub enum Effort {
 pub struct Settings {
     /// The models that may be called.
     pub models: ModelChoice,
+    /// The embedder and the reranker.
+    pub retrieval: Retrieval,
     /// The instructions that replace our own.
     pub prompts: Prompts,
     /// The variants of the experiment, if one runs.
@@ -74,6 +78,7 @@ impl Settings {
         let default_dir = || dirs::data_local_dir().map(|dir| dir.join("bugjury"));
         Ok(Self {
             models: ModelChoice::from_variables(&variables)?,
+            retrieval: Retrieval::from_variables(&variables)?,
             prompts: variant::prompts(&variables)?,
             variants: variant::variants(&variables)?,
             max_cost: variables.parsed("BUGJURY_MAX_COST")?.unwrap_or(Dollars(5.0)),
@@ -99,8 +104,8 @@ impl Settings {
     pub fn redactor(&self) -> Redactor {
         let choices =
             [&self.models].into_iter().chain(self.variants.iter().map(|variant| &variant.models));
-        let keys =
-            choices.flat_map(ModelChoice::endpoints).filter_map(|endpoint| endpoint.key.clone());
+        let endpoints = choices.flat_map(ModelChoice::endpoints).chain(self.retrieval.endpoints());
+        let keys = endpoints.filter_map(|endpoint| endpoint.key.clone());
         let own = [
             &self.github.token,
             &self.bot.signing_key,

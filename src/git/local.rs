@@ -35,6 +35,8 @@ pub enum Selection {
     },
     /// No change, with the code as it is at this revision, or in the working tree, trusted.
     Standing(Option<String>),
+    /// As `Standing`, for work that has no meaning outside a repository.
+    Whole(Option<String>),
     /// A patch file.
     Patch {
         /// The patch.
@@ -51,8 +53,12 @@ pub fn check_out(dir: &Path, selection: Selection) -> Result<Checkout> {
             patch_alone(Scratch::new(None)?, &patch, None)
         }
         (Selection::Standing(None), Err(_)) => standing(Scratch::new(None)?, None),
+        (Selection::Whole(_), Err(error)) if error.is::<NoRepository>() => {
+            bail!("this folder is in no git repository; run bugjury in one")
+        }
         (_, Err(error)) => Err(error),
-        (Selection::Standing(revision), Ok(repository)) => {
+        (Selection::Standing(revision) | Selection::Whole(revision), Ok(mut repository)) => {
+            repository.scratch.tip = revision.is_none().then(|| repository.find("HEAD")).flatten();
             let code = match revision {
                 Some(revision) => Some(repository.commit(&revision)?),
                 None => repository.snapshot()?.or_else(|| repository.find("HEAD")),
@@ -68,6 +74,19 @@ pub fn check_out(dir: &Path, selection: Selection) -> Result<Checkout> {
         (Selection::Automatic, Ok(repository)) => repository.automatic(),
     }
 }
+
+/// The top of the working tree around `dir`, or the repository itself if it is bare.
+pub fn whereabouts(dir: &Path) -> Result<PathBuf> {
+    let Repository { root, mut index, .. } = Repository::discover(dir)?;
+    index.pop();
+    Ok(root.unwrap_or(index).canonicalize()?)
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "this folder is in no git repository; run bugjury in one, or give it a pull request URL or --patch FILE"
+)]
+struct NoRepository;
 
 struct Repository {
     git: Git,
@@ -91,7 +110,7 @@ impl Repository {
         ];
         let answer = git.text(&[&paths[..], &facts].concat()).map_err(|error| {
             if error.to_string().contains("not a git repository") {
-                anyhow!("this folder is in no git repository; run bugjury in one, or give it a pull request URL or --patch FILE")
+                NoRepository.into()
             } else {
                 error
             }

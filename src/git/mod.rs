@@ -8,6 +8,7 @@ mod apply;
 mod cache;
 mod changes;
 mod command;
+mod history;
 mod increment;
 mod local;
 mod mirror;
@@ -24,7 +25,8 @@ use serde::{Deserialize, Serialize};
 
 pub use cache::trim_mirrors;
 pub use changes::{ChangedFile, Delta, MAX_FILES};
-pub use local::{Selection, check_out};
+pub use history::Commit;
+pub use local::{Selection, check_out, whereabouts};
 pub use mirror::{PullRefs, Remote, check_out_pull};
 pub use objects::MAX_FILE_BYTES;
 pub use scratch::Scratch;

@@ -55,6 +55,8 @@ pub struct Scratch {
     trees: Mutex<HashMap<ObjectId, Arc<Tree>>>,
     /// A lock that keeps the lender from being evicted, if it is a mirror.
     pub(super) pin: Option<File>,
+    /// The commit that the working tree rests on, where that tree is the head.
+    pub(super) tip: Option<ObjectId>,
 }
 
 impl Scratch {
@@ -67,7 +69,7 @@ impl Scratch {
         let git =
             Git::own(dir.path()).with_config("core.bigFileThreshold", &MAX_FILE_BYTES.to_string());
         let partial = lender.filter(Lender::is_partial).map(Mutex::new);
-        Ok(Self { dir, git, partial, trees: Mutex::default(), pin: None })
+        Ok(Self { dir, git, partial, trees: Mutex::default(), pin: None, tip: None })
     }
 
     pub(super) fn path(&self) -> &Path {

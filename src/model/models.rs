@@ -85,7 +85,7 @@ impl Models {
         let own = match role {
             Role::Find => jury.get(seat % jury.len().max(1)),
             Role::Validate | Role::Resolve => validator.as_ref(),
-            Role::Merge => cheap.as_ref(),
+            Role::Merge | Role::Locate => cheap.as_ref(),
             Role::Answer | Role::Probe => None,
         };
         distinct([own.unwrap_or(main)].into_iter().chain(fallbacks))

@@ -62,7 +62,12 @@ pub fn fixed(text: &str, head: &ObjectId) -> String {
 
 /// The whole review as one page.
 pub(super) fn document(review: &Review, explain: bool) -> String {
-    let head = [format!("## Review of {}", prose(&review.change)), headline(review)];
+    document_as(review, &headline(review), explain)
+}
+
+/// The same page, with `headline` for its outcome.
+pub(super) fn document_as(review: &Review, headline: &str, explain: bool) -> String {
+    let head = [format!("## Review of {}", prose(&review.change)), headline.to_owned()];
     let notes = review.notes.iter().map(|note| prose(note));
     let mistakes = review
         .mistakes

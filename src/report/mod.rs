@@ -3,11 +3,13 @@
 
 pub mod comment;
 mod inert;
+pub mod located;
 pub mod marker;
 mod phrases;
 pub mod replies;
 pub mod rules;
 mod sarif;
+pub mod scanned;
 pub mod summary;
 mod terminal;
 

@@ -21,6 +21,11 @@ const MAX_SKIPPED: usize = 10;
 const MAX_CODE_CHARS: usize = 200;
 
 pub(super) fn render(review: &Review, view: View) -> String {
+    render_as(review, &headline(review), view)
+}
+
+/// `review`, with `headline` for its outcome.
+pub(super) fn render_as(review: &Review, headline: &str, view: View) -> String {
     let mut blocks: Vec<String> = review.notes.iter().map(|note| wrap(note, "", view)).collect();
     blocks.extend(review.findings.iter().map(|found| finding(found, view)));
 
@@ -43,7 +48,7 @@ pub(super) fn render(review: &Review, view: View) -> String {
         Status::Partial | Status::Failed => YELLOW,
     };
     let style = colour.bold();
-    let mut end = format!("{style}{}{style:#}\n", headline(review));
+    let mut end = format!("{style}{headline}{style:#}\n");
     if !hidden.is_empty() {
         end += &format!(
             "{DIM}{} dropped; --explain shows why.{DIM:#}\n",

@@ -30,6 +30,7 @@ pub(super) fn afford<'a>(
         return (jury, bundles);
     }
 
+    review.is_shrunk = true;
     let (cap, size) = (budget.cap(), seats.max(1));
     if size < jury.least {
         review.note(&format!(

@@ -41,7 +41,7 @@ use futures::future::join_all;
 pub use outcome::{FileSummary, Review, Status};
 pub use plan::{Event, Jury, Plan};
 pub use prior::{Known, Prior, Remark};
-pub use skip::{SkipReason, Skipped};
+pub use skip::{SkipReason, Skipped, worth_reading};
 pub use trace::{Bucket, Trace};
 
 use crate::agent::Workspace;

@@ -73,6 +73,9 @@ pub struct Review {
     /// What the change does, in up to three lines.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub synopsis: Vec<String>,
+    /// Whether the jury was made smaller, or hurried, to stay within a cap.
+    #[serde(skip)]
+    pub is_shrunk: bool,
     /// The head of an earlier review, if the jury read only what is new since.
     #[serde(skip)]
     pub since: Option<ObjectId>,
@@ -100,6 +103,7 @@ impl Review {
             usage: Usage::default(),
             capped: None,
             synopsis: Vec::new(),
+            is_shrunk: false,
             since: None,
             fixed: Vec::new(),
         }

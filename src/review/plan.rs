@@ -89,6 +89,8 @@ pub struct Plan<'a> {
     pub quorum: Option<usize>,
     /// Decides every shuffle, so that a review can be repeated.
     pub seed: u64,
+    /// What every agent is told before all else, in our own voice and never a repository's.
+    pub briefing: &'a str,
     /// Hears of progress.
     pub listener: &'a (dyn Fn(Event<'_>) + Sync),
 }
@@ -110,6 +112,7 @@ impl<'a> Plan<'a> {
             passes,
             quorum,
             seed: 0,
+            briefing: "",
             listener: &|_| {},
         }
     }
@@ -144,7 +147,7 @@ impl<'a> Session<'a> {
         };
         let effort = plan.effort.or(workspace.rules.settings.effort).unwrap_or_default();
         let jury = Jury::new(effort, plan.passes, plan.quorum)?;
-        let overview = brief::overview(&workspace.code, review);
+        let overview = plan.briefing.to_owned() + &brief::overview(&workspace.code, review);
         models.prepare().await;
         let crew = Crew { models, budget: plan.budget, workspace, effort, is_hurried: false };
         Ok(Some(Self { plan, workspace, whole: workspace, crew, jury, overview }))

@@ -4,9 +4,10 @@
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::agent::Workspace;
 use crate::code::{Blob, Codebase, is_source};
 use crate::diff::Text;
-use crate::git::{ChangedFile, Delta, EntryKind, Tree};
+use crate::git::{ChangedFile, Delta, Entry, EntryKind, Tree};
 use crate::rules::Settings;
 
 const LOCK_FILES: &[&str] = &[
@@ -137,6 +138,25 @@ pub(super) fn by_name_or_mark(
             .then_some(SkipReason::Generated);
     }
     Ok(reasons)
+}
+
+/// Those of `files` that a review would read, as far as their names and marks tell.
+pub fn worth_reading<'a>(
+    workspace: &Workspace,
+    files: impl Iterator<Item = (&'a str, &'a Entry)>,
+) -> Result<Vec<(&'a str, &'a Entry)>> {
+    let (files, settings): (Vec<_>, _) = (files.collect(), &workspace.rules.settings);
+    let added = |&(path, entry): &(&str, &Entry)| ChangedFile {
+        path: path.to_owned(),
+        old_path: path.to_owned(),
+        old: None,
+        new: Some(entry.clone()),
+        delta: Delta::Opaque,
+    };
+    let added: Vec<_> = files.iter().map(added).collect();
+    let reasons = by_name_or_mark(&workspace.code, settings, &added)?;
+    let is_read = |at: &usize| reasons[*at].is_none() && !is_filtered(settings, &added[*at]);
+    Ok((0..files.len()).filter(is_read).map(|at| files[at]).collect())
 }
 
 /// Whether another tool's filter leaves out `file`, which [`by_name_or_mark`] does not.
