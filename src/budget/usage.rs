@@ -25,6 +25,12 @@ pub enum Role {
     Resolve,
     /// An answer to a person.
     Answer,
+    /// A test that shows a finding's bug.
+    Prove,
+    /// A patch.
+    Fix,
+    /// A second opinion on a patch, or on a test.
+    Critic,
     /// A sign of life, for `doctor`.
     Probe,
 }

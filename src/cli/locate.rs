@@ -1,13 +1,11 @@
 //! `bugjury locate`.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::{Exit, print, tell, warn};
+use super::{Exit, print, read_input, tell, warn};
 use crate::budget::{Budget, Usage};
 use crate::code::Codebase;
 use crate::config::Settings;
@@ -16,9 +14,6 @@ use crate::git::{self, Selection};
 use crate::locate::{self, Helpers, Located};
 use crate::model::{Models, Retrievers};
 use crate::{report, review};
-
-/// Far more than is used, and an end to a stream that has none.
-const MAX_ISSUE_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -52,7 +47,7 @@ struct Output {
 pub(super) async fn run(arguments: Arguments) -> Result<Exit> {
     let settings = Settings::load()?;
     let path = &arguments.issue_file;
-    let issue = read(path).with_context(|| format!("could not read {}", path.display()))?;
+    let issue = read_input(path).with_context(|| format!("could not read {}", path.display()))?;
     let checkout = git::check_out(Path::new("."), Selection::Whole(arguments.rev))?;
     let (models, retrievers) = match arguments.offline {
         true => Default::default(),
@@ -77,13 +72,4 @@ pub(super) async fn run(arguments: Arguments) -> Result<Exit> {
         }
     }
     Ok(Exit::Done)
-}
-
-fn read(path: &Path) -> std::io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    match path == Path::new("-") {
-        true => std::io::stdin().take(MAX_ISSUE_BYTES).read_to_end(&mut bytes)?,
-        false => File::open(path)?.take(MAX_ISSUE_BYTES).read_to_end(&mut bytes)?,
-    };
-    Ok(bytes)
 }

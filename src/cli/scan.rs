@@ -60,7 +60,7 @@ pub(super) async fn run(arguments: Arguments) -> Result<Exit> {
     let record = Record::of(&root, &settings)?;
     let budget = Budget::new(arguments.max_cost.unwrap_or(settings.max_cost));
     let recipients = models.as_ref().map(Models::recipients).unwrap_or_default();
-    let progress = Progress::new(checkout.label.clone(), recipients, None);
+    let progress = Progress::new(checkout.label.clone(), recipients, None)?;
     let plan = Plan {
         is_strict: true,
         effort: arguments.effort,

@@ -8,6 +8,7 @@ mod provider;
 mod retrieval;
 mod roster;
 mod rules;
+mod sandbox;
 mod server;
 mod variables;
 mod variant;
@@ -23,6 +24,7 @@ pub use provider::Provider;
 pub use retrieval::Retrieval;
 pub use roster::{ModelChoice, Roster};
 pub use rules::RuleFile;
+pub use sandbox::SandboxSettings;
 pub use server::ServerSettings;
 use strum::{Display, EnumString, VariantNames};
 use url::Url;
@@ -58,6 +60,10 @@ pub struct Settings {
     pub variants: Vec<Variant>,
     /// The most that one review may cost.
     pub max_cost: Dollars,
+    /// The most that one fix may cost.
+    pub max_cost_per_fix: Dollars,
+    /// Where a repository's code is run.
+    pub sandbox: SandboxSettings,
     /// The forge that pull request URLs may name.
     pub github: GitHubSettings,
     /// The rules for every repository.
@@ -82,6 +88,8 @@ impl Settings {
             prompts: variant::prompts(&variables)?,
             variants: variant::variants(&variables)?,
             max_cost: variables.parsed("BUGJURY_MAX_COST")?.unwrap_or(Dollars(5.0)),
+            max_cost_per_fix: variables.parsed("BUGJURY_MAX_COST_PER_FIX")?.unwrap_or(Dollars(5.0)),
+            sandbox: SandboxSettings::from_variables(&variables)?,
             github: GitHubSettings::from_variables(&variables)?,
             rules: rules::from_variables(&variables)?.into(),
             bot: BotSettings::from_variables(&variables)?,

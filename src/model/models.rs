@@ -18,6 +18,9 @@ pub struct Models {
 }
 
 impl Models {
+    /// The seat in which a fixer or a critic gets the cheap model.
+    pub const LIGHT_SEAT: usize = 1;
+
     /// The models that were listed, else the only one to be had, else none.
     pub async fn choose(choice: &ModelChoice, prompts: &Prompts) -> Result<Option<Self>> {
         let (hosted, ollama) = match choice {
@@ -81,11 +84,13 @@ impl Models {
 
     /// The model for `role`, and then its fallbacks. A jury's models take its seats in turn.
     pub fn chain(&self, role: Role, seat: usize) -> Vec<&Model> {
-        let Roster { main, jury, validator, cheap, fallbacks } = &self.roster;
+        let Roster { main, jury, validator, fixer, cheap, fallbacks } = &self.roster;
         let own = match role {
             Role::Find => jury.get(seat % jury.len().max(1)),
-            Role::Validate | Role::Resolve => validator.as_ref(),
             Role::Merge | Role::Locate => cheap.as_ref(),
+            Role::Fix | Role::Critic if seat == Self::LIGHT_SEAT => cheap.as_ref(),
+            Role::Fix => fixer.as_ref(),
+            Role::Validate | Role::Resolve | Role::Prove | Role::Critic => validator.as_ref(),
             Role::Answer | Role::Probe => None,
         };
         distinct([own.unwrap_or(main)].into_iter().chain(fallbacks))

@@ -5,6 +5,7 @@ pub mod comment;
 mod inert;
 pub mod located;
 pub mod marker;
+pub mod patch;
 mod phrases;
 pub mod replies;
 pub mod rules;

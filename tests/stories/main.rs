@@ -1,6 +1,7 @@
 //! Stories told through the built binary. Only the network is faked: git is real.
 //!
-//! Tests in `services` need programs that `.ci/run` installs, and run with `--ignored`.
+//! Tests in `proofs`, `sandbox` and `services` need programs that `.ci/run` installs, and run with
+//! `--ignored`.
 
 mod access;
 mod action;
@@ -9,19 +10,24 @@ mod browsing;
 mod commands;
 mod context;
 mod diffs;
+mod fixing;
 mod gate;
 mod inputs;
 mod jury;
 mod learning;
+mod locate;
 mod models;
 mod money;
 mod output;
 mod posting;
+mod proofs;
 mod prose_rules;
 mod providers;
 mod pushes;
 mod resolution;
 mod roster;
+mod sandbox;
+mod scan;
 mod services;
 mod serving;
 mod settings;

@@ -2,10 +2,12 @@
 
 mod bot;
 pub mod browser;
+pub mod fixer;
 pub mod github;
 pub mod model;
 mod program;
 mod repo;
+mod retriever;
 pub mod web;
 
 use std::sync::LazyLock;
@@ -13,8 +15,9 @@ use std::sync::LazyLock;
 pub use bot::{ADMIN_TOKEN, Bot, Gate, SECRET, Server, eventually};
 pub use github::{GitHub, Opening, PullRequest};
 pub use model::{Bug, Call, Model, Reply, Role};
-pub use program::{Run, bugjury};
+pub use program::{Program, Run, bugjury};
 pub use repo::Repo;
+pub use retriever::Retriever;
 use tokio::runtime::Runtime;
 
 pub const PAGER: &str = "\
@@ -48,7 +51,7 @@ pub fn lines(name: &str, count: usize) -> String {
 }
 
 /// Serves `router` on loopback until the tests end, and returns its address.
-fn serve(router: axum::Router) -> String {
+pub fn serve(router: axum::Router) -> String {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
     let listener = RUNTIME.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let address = format!("http://{}", listener.local_addr().unwrap());
