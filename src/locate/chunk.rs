@@ -14,6 +14,8 @@ pub(super) struct Chunk {
     pub lines: RangeInclusive<u32>,
     /// What they are part of, unless they stand between definitions.
     pub function: Option<Function>,
+    /// Whether that is a function, and not the head or the fields of a type.
+    pub is_behaviour: bool,
 }
 
 /// The chunks of `source`, in order. The comment above a definition goes with it, and so does any
@@ -41,12 +43,14 @@ pub(super) fn split(source: &Source) -> Vec<Chunk> {
         (start..next).step_by(MAX_LINES as usize).map(cut)
     });
     let chunk = |lines: RangeInclusive<u32>| {
-        let function = outline.around(*lines.end()).find(is_unit).map(|definition| Function {
+        let holder = outline.around(*lines.end()).find(is_unit);
+        let is_behaviour = holder.is_some_and(|holder| holder.shape == Shape::Function);
+        let function = holder.map(|definition| Function {
             name: source.qualified(definition),
             start_line: *definition.lines.start(),
             end_line: *definition.lines.end(),
         });
-        Chunk { lines, function }
+        Chunk { lines, function, is_behaviour }
     };
     spans
         .filter(|lines| text.span(lines.clone()).contains(char::is_alphabetic))
@@ -68,7 +72,7 @@ mod tests {
         let outline = Arc::new(Outline::of(&Language::Rust.parse(code).unwrap()));
         let source =
             Source { path: "a.rs".into(), text: Arc::new(Text::new(code.into())), outline };
-        let show = |Chunk { lines, function }| {
+        let show = |Chunk { lines, function, .. }| {
             format!("{lines:?} {}", function.map(|it| it.name).unwrap_or_default())
         };
         let chunks: Vec<_> = split(&source).into_iter().map(show).collect();

@@ -24,6 +24,8 @@ const PARSED_BYTES: usize = 3 << 20;
 const IMPORTERS: usize = 3;
 /// What a file's best passages add to its score. More would favour a file for its size.
 const PASSAGE_WEIGHTS: [f64; 3] = [1.0, 0.5, 0.25];
+/// An issue that names `Cart.total` is about the method, though it names the class as well.
+const DECLARATION_WEIGHT: f64 = 0.7;
 
 const SHOWN_FILES: usize = 20;
 const SHOWN_FUNCTIONS: usize = 5;
@@ -73,7 +75,8 @@ impl Shortlist {
         let chunks: Vec<_> = (sources.iter())
             .flat_map(|(&file, source)| chunk::split(source).into_iter().map(move |it| (file, it)))
             .collect();
-        let passages = Fusion::new(vec![1.0; chunks.len()]);
+        let prior = |chunk: &Chunk| if chunk.is_behaviour { 1.0 } else { DECLARATION_WEIGHT };
+        let passages = Fusion::new(chunks.iter().map(|(_, chunk)| prior(chunk)).collect());
         Ok(Self { corpus, files, sources, chunks, passages })
     }
 

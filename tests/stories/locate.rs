@@ -66,7 +66,12 @@ fn an_issue_leads_to_a_method_and_to_what_its_file_imports() {
 
 #[test]
 fn a_stack_trace_leads_to_the_function_that_failed() {
-    let issue = "Crash\nTraceback (most recent call last):\n  File \"/venv/shop/money.py\", line 2";
+    let issue = r#"It crashes
+Traceback (most recent call last):
+  File "/venv/shop/cart.py", line 9, in total
+  File "/venv/shop/money.py", line 2, in quantize
+    return int(amount * 100) / 100
+OverflowError"#;
     let run = locate(bugjury(&shop()), issue, &[]);
     assert_eq!(first(&run), "shop/money.py");
     assert_eq!(run.json()["files"][0]["functions"][0]["name"], "quantize");
