@@ -87,7 +87,7 @@ impl Models {
         let Roster { main, jury, validator, fixer, cheap, fallbacks } = &self.roster;
         let own = match role {
             Role::Find => jury.get(seat % jury.len().max(1)),
-            Role::Merge | Role::Locate => cheap.as_ref(),
+            Role::Triage | Role::Merge | Role::Locate => cheap.as_ref(),
             Role::Fix | Role::Critic if seat == Self::LIGHT_SEAT => cheap.as_ref(),
             Role::Fix => fixer.as_ref(),
             Role::Validate | Role::Resolve | Role::Prove | Role::Critic => validator.as_ref(),

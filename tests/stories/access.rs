@@ -17,6 +17,7 @@ pub const PAGES: &[&str] = &[
     "/rules",
     "/rules/1",
     "/experiments",
+    "/fixes",
     "/queue",
 ];
 const DATA: &[&str] = &[
@@ -29,6 +30,7 @@ const DATA: &[&str] = &[
     "rules",
     "teams",
     "experiments",
+    "fixes",
     "jobs",
 ];
 
