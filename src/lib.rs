@@ -20,9 +20,11 @@ pub mod report;
 pub mod store;
 
 pub mod fix;
+pub mod locate;
 pub mod question;
 pub mod resolve;
 pub mod review;
+pub mod scan;
 
 pub mod agent;
 

@@ -201,6 +201,7 @@ impl Arguments {
             passes: self.passes,
             quorum: self.quorum,
             seed: self.seed,
+            briefing: "",
             listener: &|event| progress.hear(event),
         };
         let code = || Codebase::new(checkout.clone(), settings.redactor());

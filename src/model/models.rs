@@ -87,10 +87,10 @@ impl Models {
         let Roster { main, jury, validator, fixer, cheap, fallbacks } = &self.roster;
         let own = match role {
             Role::Find => jury.get(seat % jury.len().max(1)),
+            Role::Triage | Role::Merge | Role::Locate => cheap.as_ref(),
             Role::Fix | Role::Critic if seat == Self::LIGHT_SEAT => cheap.as_ref(),
             Role::Fix => fixer.as_ref(),
             Role::Validate | Role::Resolve | Role::Prove | Role::Critic => validator.as_ref(),
-            Role::Triage | Role::Merge => cheap.as_ref(),
             Role::Answer | Role::Probe => None,
         };
         distinct([own.unwrap_or(main)].into_iter().chain(fallbacks))

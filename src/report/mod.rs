@@ -4,12 +4,14 @@
 pub mod comment;
 pub mod fixes;
 mod inert;
+pub mod located;
 pub mod marker;
 pub mod patch;
 mod phrases;
 pub mod replies;
 pub mod rules;
 mod sarif;
+pub mod scanned;
 pub mod summary;
 mod terminal;
 

@@ -7,6 +7,7 @@ pub mod github;
 pub mod model;
 mod program;
 mod repo;
+mod retriever;
 pub mod web;
 
 use std::sync::LazyLock;
@@ -14,8 +15,9 @@ use std::sync::LazyLock;
 pub use bot::{ADMIN_TOKEN, Bot, Gate, SECRET, Server, eventually};
 pub use github::{GitHub, Opening, PullRequest};
 pub use model::{Bug, Call, Model, Reply, Role};
-pub use program::{Run, bugjury};
+pub use program::{Program, Run, bugjury};
 pub use repo::Repo;
+pub use retriever::Retriever;
 use tokio::runtime::Runtime;
 
 pub const PAGER: &str = "\

@@ -8,6 +8,7 @@ use super::{items, text};
 pub enum Role {
     Find,
     Merge,
+    Locate,
     Validate,
     Resolve,
     Answer,
@@ -47,6 +48,7 @@ impl Call {
     ) -> Self {
         let reports = [
             ("report_verdict", Role::Validate),
+            ("report_keywords", Role::Locate),
             ("report_description", Role::Merge),
             ("report_resolution", Role::Resolve),
             ("report_answer", Role::Answer),
