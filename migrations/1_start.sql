@@ -200,3 +200,21 @@ CREATE TABLE fixes (
 );
 CREATE INDEX fixes_by_pull ON fixes (repo, pull);
 CREATE INDEX fixes_by_state ON fixes (state, verification, repo, at);
+
+CREATE TABLE scans (
+    repo TEXT PRIMARY KEY,
+    coverage TEXT NOT NULL, -- JSON
+    head TEXT NOT NULL DEFAULT '',
+    covered BIGINT NOT NULL DEFAULT 0,
+    remaining BIGINT NOT NULL DEFAULT 0,
+    at BIGINT NOT NULL DEFAULT 0 -- when the last scan ended
+);
+
+CREATE TABLE scan_findings (
+    id {id},
+    repo TEXT NOT NULL,
+    finding TEXT NOT NULL, -- JSON
+    is_current BIGINT NOT NULL, -- one that is not is kept so that it is never filed twice
+    issue BIGINT
+);
+CREATE INDEX scan_findings_by_repo ON scan_findings (repo);

@@ -313,6 +313,12 @@ impl DropReason {
 }
 
 impl Finding {
+    /// Whether it could help an attacker, and so is not for the public.
+    pub fn is_sensitive(&self) -> bool {
+        self.category == Category::Security
+            || self.rule.as_ref().is_some_and(|rule| rule.kind == RuleKind::Secret)
+    }
+
     /// Sorts the most severe first, then the best supported, then by place.
     pub fn rank(&self) -> impl Ord + use<> {
         (Reverse((self.severity, self.votes)), self.location.path.clone(), self.location.start_line)

@@ -38,6 +38,11 @@ impl<'a> Crew<'a> {
         Agent::new(self, seat, Limits { turns, output_bytes }, shared, task, None)
     }
 
+    /// An agent with twice the research of the highest effort.
+    pub fn researcher<A: Answer>(self, shared: Arc<Prefix>, task: String) -> Agent<'a, A> {
+        Agent::new(self, 0, Limits { turns: 48, output_bytes: 640_000 }, shared, task, None)
+    }
+
     /// An agent that can also edit `draft`.
     pub fn editor<A: Answer>(
         self,

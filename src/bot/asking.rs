@@ -104,21 +104,34 @@ impl Case<'_> {
     }
 
     pub(super) async fn approve(&mut self, comment: &Comment) -> Result<String> {
-        let Some(index) =
-            self.waiting(comment, |stage| matches!(stage, Stage::Held(_) | Stage::Undelivered(_)))
-        else {
-            return Ok(fixes::NOTHING_HELD.into());
-        };
-        self.docket.remedies[index].stage = Stage::Undelivered("it has not been sent".into());
-        self.see_through(index, "").await
+        let answer =
+            self.send(comment, |stage| matches!(stage, Stage::Held(_) | Stage::Undelivered(_)));
+        Ok(answer.await?.unwrap_or(fixes::NOTHING_HELD.into()))
     }
 
     /// Sends again a patch whose delivery failed, if there is one.
     pub(super) async fn redeliver(&mut self, comment: &Comment) -> Result<Option<String>> {
-        match self.waiting(comment, |stage| matches!(stage, Stage::Undelivered(_))) {
-            Some(index) => self.see_through(index, "").await.map(Some),
-            None => Ok(None),
+        self.send(comment, |stage| matches!(stage, Stage::Undelivered(_))).await
+    }
+
+    /// Sends the patch that `comment` means. However often its job runs, that is one patch.
+    async fn send(
+        &mut self,
+        comment: &Comment,
+        is_wanted: fn(&Stage) -> bool,
+    ) -> Result<Option<String>> {
+        let sent_by = Some(key(comment));
+        if let Some(index) =
+            self.docket.remedies.iter().position(|remedy| remedy.sent_by == sent_by)
+        {
+            return self.see_through(index, "").await.map(Some);
         }
+        let Some(index) = self.waiting(comment, is_wanted) else { return Ok(None) };
+        let remedy = &mut self.docket.remedies[index];
+        (remedy.stage, remedy.sent_by) =
+            (Stage::Undelivered("it has not been sent".into()), sent_by);
+        self.save().await?;
+        self.see_through(index, "").await.map(Some)
     }
 
     pub(super) async fn ask_for_proof(&mut self, comment: &Comment, words: &str) -> Result<String> {

@@ -188,6 +188,12 @@ impl Case<'_> {
                 return Ok(Stage::Committed(commit));
             }
         }
+        // A pull request for the repair would fail its own CI, and be repaired in turn.
+        if remedy.key.starts_with("ci ") {
+            return Ok(Stage::Skipped(
+                "My repair fails the checks, or could not be committed here.".into(),
+            ));
+        }
         let preface = format!("A fix for #{}.", self.pull.number);
         courier
             .propose(

@@ -16,6 +16,7 @@ mod publish;
 mod record;
 mod repair;
 mod reviewing;
+mod scanning;
 mod task;
 mod threads;
 mod ticket;
@@ -128,6 +129,8 @@ impl Bot {
             (Step::Acknowledge, _, Some(comment)) => {
                 return obey::acknowledge(self, &repo, comment).await;
             }
+            (Step::Act, Happening::ScanDue, _) => return self.scan(&repo, address, job).await,
+            (_, Happening::ScanDue, _) => return Ok(()),
             (_, Happening::Issue(assignment), _) => {
                 let ticket = Ticket::open(self, &repo, address.number, job).await?;
                 return if *step == Step::GiveUp {
@@ -154,7 +157,7 @@ impl Bot {
                 case.autofix().await?;
             }
             Happening::CiEnded => case.follow_ci().await?,
-            Happening::Issue(_) => {}
+            Happening::Issue(_) | Happening::ScanDue => {}
             Happening::Commented(comment) => case.obey(comment).await?,
             Happening::Thread { first, by, is_resolved } => {
                 case.follow_thread(*first, by, *is_resolved).await?

@@ -13,7 +13,7 @@ use super::money::Purse;
 use super::workshop::{Courier, Order};
 use crate::budget::{Budget, Scope};
 use crate::docket::{Remedy, Stage};
-use crate::fix::{Request, Subject};
+use crate::fix::{Request, Subject, Verification};
 use crate::forge::{
     Assignment, Comment, CommentId, Issue, OWN_BRANCHES, Origin, PullAddress, PullRequest,
     PullState, Repository, Urging,
@@ -185,12 +185,15 @@ impl<'a> Ticket<'a> {
                 && remedy.proposal.is_some()
                 && remedy.at.as_second() <= warrant.at.as_second()
         });
-        let waiting = waiting.map(|(remedy, _)| remedy);
+        let sent_by = Some(warrant.key.clone());
+        let waiting =
+            waiting.map(|(remedy, _)| Remedy { sent_by: sent_by.clone(), ..remedy.clone() });
         match (command, waiting) {
+            _ if self.attempts().any(|(remedy, _)| remedy.sent_by == sent_by) => Ok(()),
             _ if !self.issue.is_open => self.say(replies::ISSUE_CLOSED, &answered).await,
-            (Command::Approve, Some(remedy)) => self.deliver(remedy.clone(), "").await,
+            (Command::Approve, Some(remedy)) => self.deliver(remedy, "").await,
             (Command::Retry, Some(remedy)) if matches!(remedy.stage, Stage::Undelivered(_)) => {
-                self.deliver(remedy.clone(), "").await
+                self.deliver(remedy, "").await
             }
             (Command::Approve, None) => self.say(fixes::NOTHING_HELD, &answered).await,
             (Command::Retry, _) => {
@@ -328,6 +331,11 @@ impl<'a> Ticket<'a> {
         };
         self.bot.ensure_held(self.job).await?;
         let open = self.repo.pull_from(&remedy.branch).await?;
+        let is_failing = remedy.verification == Some(Verification::Failing);
+        if open.is_some() && is_failing && remedy.sent_by.is_none() {
+            let stage = Stage::Held(fixes::WOULD_BREAK.into());
+            return self.answer(Remedy { stage, ..remedy }, shown).await;
+        }
         let target = match &open {
             Some(pull) => fetch(settings, self.repo, pull).await?,
             None => check_out_default(settings, self.repo, &self.origin).await?,
@@ -340,8 +348,16 @@ impl<'a> Ticket<'a> {
         remedy.stage = courier
             .propose(&remedy, &proposal, &self.origin.default_branch, title, &preface)
             .await?;
-        if let (Some(pull), Stage::Opened(_)) = (open, &remedy.stage) {
-            self.repo.describe(pull.number, &format!("{preface}\n\n{}", proposal.account)).await?;
+        match (open, &remedy.stage) {
+            (Some(pull), Stage::Opened(_)) => {
+                self.repo
+                    .describe(pull.number, &format!("{preface}\n\n{}", proposal.account))
+                    .await?
+            }
+            (Some(pull), Stage::Undelivered(_)) if pull.head != remedy.head => {
+                remedy.stage = Stage::Skipped(fixes::MOVED.into())
+            }
+            _ => {}
         }
         remedy.proposal.take_if(|_| !matches!(remedy.stage, Stage::Undelivered(_)));
         self.answer(remedy, shown).await

@@ -10,9 +10,9 @@ use crate::budget::Budget;
 use crate::code::Codebase;
 use crate::docket::{Proposal, Remedy, Stage};
 use crate::fix::{self, Attempt, Request, Verification};
-use crate::forge::{ForgeError, NewPull, Repository};
+use crate::forge::{NewPull, Repository};
 use crate::git::{Checkout, ObjectId};
-use crate::model::Models;
+use crate::model::{Models, Retrievers};
 use crate::report::fixes;
 use crate::sandbox::Sandbox;
 
@@ -49,6 +49,7 @@ impl Remedy {
             verification: None,
             stage,
             proposal: None,
+            sent_by: None,
         }
     }
 }
@@ -59,8 +60,8 @@ impl Bot {
         &self,
         models: &Models,
         budget: &Budget,
-        work: impl AsyncFnOnce(&fix::Plan<'_>) -> T,
-    ) -> T {
+        work: impl AsyncFnOnce(&fix::Plan<'_>) -> Result<T>,
+    ) -> Result<T> {
         let _room = self.fixers.acquire().await.expect("the semaphore is never closed");
         let listener = &|event: fix::Event<'_>| {
             if let fix::Event::Trouble(trouble) = event {
@@ -70,6 +71,7 @@ impl Bot {
         let sandbox = &Sandbox::new(&self.settings.sandbox);
         work(&fix::Plan {
             models,
+            retrievers: &Retrievers::new(&self.settings.retrieval)?,
             budget,
             organisation: &self.settings.rules,
             sandbox,
@@ -183,7 +185,7 @@ impl Courier<'_> {
             (self.target.scratch.clone(), remedy.head.clone(), self.target.head.clone());
         // Our branch would bring back whatever a force-push removed.
         if !tokio::task::spawn_blocking(move || scratch.is_ancestor(&fixed, &tip)).await? {
-            return Ok(Stage::Skipped("The branch was rewritten while I worked, so my patch no longer fits. Please ask again.".into()));
+            return Ok(Stage::Skipped(fixes::MOVED.into()));
         }
         if let Err(error) = self.push(remedy, proposal, &remedy.branch).await {
             tracing::warn!(error = format!("{error:#}"), "could not push a fix");
@@ -200,7 +202,6 @@ impl Courier<'_> {
         };
         match self.repo.open_pull(&pull).await {
             Ok(number) => Ok(Stage::Opened(number)),
-            Err(error @ ForgeError::Limited(_)) => Err(error.into()),
             Err(error) => {
                 tracing::warn!(%error, "could not open a fix's pull request");
                 Ok(Stage::Undelivered(format!(

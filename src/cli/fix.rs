@@ -18,7 +18,7 @@ use crate::diff::decode;
 use crate::fix::{self, Attempt, Patch, Request, Subject, Verification};
 use crate::forge::PullAddress;
 use crate::git::{self, Checkout, ObjectId, Selection};
-use crate::model::Models;
+use crate::model::{Models, Retrievers};
 use crate::report::{self, count};
 use crate::resolve::Earlier;
 use crate::review::{self, Prior, Status};
@@ -192,6 +192,7 @@ impl Arguments {
         tell(&format!("Fixing {} with {}", checkout.label, models.recipients()));
         let plan = fix::Plan {
             models,
+            retrievers: &Retrievers::new(&settings.retrieval)?,
             budget,
             organisation: &settings.rules,
             sandbox: &sandbox(settings, self.no_sandbox),

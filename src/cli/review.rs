@@ -17,7 +17,7 @@ use crate::finding::Severity;
 use crate::fix::{self, Proving};
 use crate::forge::PullAddress;
 use crate::git::{self, Checkout, Selection};
-use crate::model::Models;
+use crate::model::{Models, Retrievers};
 use crate::report::{self, Format, count};
 use crate::resolve::Earlier;
 use crate::review::{self, Plan, Prior, Review, Status};
@@ -209,6 +209,7 @@ impl Arguments {
         if let Some(models) = models.filter(|_| self.prove) {
             let plan = fix::Plan {
                 models,
+                retrievers: &Retrievers::default(),
                 budget,
                 organisation: &settings.rules,
                 sandbox: &super::fix::sandbox(settings, self.no_sandbox),

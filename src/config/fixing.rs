@@ -33,6 +33,10 @@ pub struct FixingSettings {
     pub issue_attempts: usize,
     /// The bots whose comments on an issue are read.
     pub triage_bots: Vec<String>,
+    /// How often each repository is scanned, if it is.
+    pub scan: Option<Duration>,
+    /// The least severity of a scan's finding that is filed as an issue, if any is.
+    pub scan_issues: Option<Severity>,
 }
 
 impl FixingSettings {
@@ -62,6 +66,8 @@ impl FixingSettings {
             issue_retry: seconds("BUGJURY_ISSUE_RETRY_SECONDS")?
                 .unwrap_or(Duration::from_secs(900)),
             issue_attempts: count("BUGJURY_ISSUE_ATTEMPTS", 3)?,
+            scan: seconds("BUGJURY_SCAN_SECONDS")?.filter(|every| !every.is_zero()),
+            scan_issues: variables.choice("BUGJURY_SCAN_ISSUES")?,
             triage_bots: variables
                 .list("BUGJURY_TRIAGE_BOTS")
                 .into_iter()

@@ -75,6 +75,8 @@ const NAMES: &[&str] = &[
     "SANDBOX_SECONDS",
     "SANDBOX_SETUP_WRAPPER",
     "SANDBOX_WRAPPER",
+    "SCAN_ISSUES",
+    "SCAN_SECONDS",
     "SHADOW",
     "SIGNING_KEY",
     "TIMEOUT",

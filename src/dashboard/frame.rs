@@ -16,6 +16,7 @@ const SECTIONS: &[(&str, &str)] = &[
     ("/findings", "Findings"),
     ("/reviews", "Reviews"),
     ("/fixes", "Fixes"),
+    ("/scans", "Scans"),
     ("/repositories", "Repositories"),
     ("/teams", "Teams"),
     ("/rules", "Rules"),

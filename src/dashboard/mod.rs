@@ -19,6 +19,7 @@ mod operations;
 mod overview;
 mod reviews;
 mod rules;
+mod scans;
 mod sign_in;
 mod viewer;
 mod web;
@@ -69,6 +70,7 @@ impl Dashboard {
             .route("/teams", get(api::teams).post(actions::set_team))
             .route("/experiments", get(api::experiments))
             .route("/fixes", get(api::fixes))
+            .route("/scans", get(scans::json))
             .route("/fixes/{id}/run", post(actions::run_issue))
             .route("/jobs", get(api::jobs))
             .route("/jobs/{id}/retry", post(actions::retry))
@@ -87,6 +89,7 @@ impl Dashboard {
             .route("/rules/{id}", get(rules::one))
             .route("/experiments", get(experiments::compare))
             .route("/fixes", get(fixes::list))
+            .route("/scans", get(scans::list))
             .route("/queue", get(operations::queue))
             .route("/login", get(sign_in::show))
             .route("/auth/github", get(sign_in::start))

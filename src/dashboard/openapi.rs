@@ -10,6 +10,7 @@ use super::api::{Page, Repository, ReviewDetail};
 use super::choice::Choice;
 use super::experiments::Trial;
 use super::figures::Stats;
+use super::scans::Scan;
 use crate::store::{FindingRow, FixRow, JobRow, Learned, ReviewRow, Team};
 
 struct Description {
@@ -73,6 +74,7 @@ pub(super) async fn describe() -> Json<Value> {
     api.get::<Page<ReviewRow>>("/reviews", "Reviews");
     api.get::<ReviewDetail>("/reviews/{id}", "One review");
     api.get::<Page<FixRow>>("/fixes", "Requests for fixes");
+    api.get::<Vec<Scan>>("/scans", "The last scan of each repository");
     api.post_with::<NewRun>("/fixes/{id}/run", "Tries the issue of a request again");
     api.get::<Vec<Repository>>("/repositories", "Repositories");
     api.post_with::<NewMode>(

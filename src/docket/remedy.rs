@@ -31,6 +31,8 @@ pub struct Remedy {
     pub stage: Stage,
     /// Its patch, until that is delivered.
     pub proposal: Option<Proposal>,
+    /// The key of the last `approve` or `retry` that sent it.
+    pub sent_by: Option<String>,
 }
 
 /// How far a request has got.

@@ -8,12 +8,14 @@ use crate::agent::{Workspace, quoted};
 use crate::config::RuleFile;
 use crate::diff::{Side, clip, one_line};
 use crate::finding::Location;
+use crate::locate::Suspect;
 use crate::proof::{Demonstration, Lab};
 use crate::rules::Rulebook;
 
 /// Lines shown on each side of a place.
 const MARGIN: u32 = 40;
 const MAX_INSTRUCTION_BYTES: usize = 4_000;
+const MAX_LEADS: usize = 6;
 const MAX_LISTED_FILES: usize = 100;
 
 /// What is wrong, in about `room` bytes. Blocks.
@@ -52,6 +54,21 @@ pub(super) fn subject(workspace: &Workspace, subject: &Subject, room: usize) -> 
         Subject::Several(_) => String::new(),
     };
     parts.into_iter().map(describe).collect()
+}
+
+/// Where a search for the words points.
+pub(super) fn leads(suspects: &[Suspect]) -> String {
+    let line = |Suspect { path, functions, .. }: &Suspect| {
+        let functions =
+            functions.iter().take(3).map(|it| format!(", {} at line {}", it.name, it.start_line));
+        format!("- {}\n", one_line(&(path.clone() + &functions.collect::<String>())))
+    };
+    match suspects.iter().take(MAX_LEADS).map(line).collect::<String>() {
+        list if list.is_empty() => list,
+        list => {
+            format!("# Where to look first\n\nA search ranked these. It may be wrong.\n\n{list}\n")
+        }
+    }
 }
 
 /// What the person who asked wants.

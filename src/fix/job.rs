@@ -73,6 +73,7 @@ impl<'a> Job<'a> {
         plan: &'a Plan<'a>,
         crew: Crew<'a>,
         request: &'a Request,
+        leads: String,
         lab: Result<&'a Lab<'a>, &'a Closed>,
     ) -> Result<Self> {
         let room = (crew.room(Role::Fix).min(crew.room(Role::Critic)) / 5).min(MAX_PART_BYTES);
@@ -80,6 +81,7 @@ impl<'a> Job<'a> {
         let write = move |workspace: &Workspace| -> Result<String> {
             Ok(brief::repository(workspace, &organisation, &asked.subject.files(), room)?
                 + &brief::subject(workspace, &asked.subject, room)
+                + &leads
                 + &brief::instructions(workspace, &asked.instructions))
         };
         let brief = Prefix::new(crew.workspace.blocking(write).await?);

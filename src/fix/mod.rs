@@ -24,6 +24,7 @@ pub use crate::proof::{Demonstration, Verification};
 use crate::agent::{Crew, Workspace};
 use crate::code::Codebase;
 use crate::config::Effort;
+use crate::locate::{self, Helpers, Suspect};
 use crate::proof::{Closed, Commands, Lab};
 use crate::review;
 use job::Job;
@@ -39,17 +40,22 @@ pub async fn fix(code: Codebase, plan: &Plan<'_>, request: &Request) -> Result<A
         return Ok(Attempt::skipped("There is nothing to fix."));
     }
     let (workspace, _) = review::open(code, plan.organisation).await?;
-    let mut path = request.path;
+    let (mut path, suspects) = (request.path, suspects(plan, &workspace, &request.subject).await?);
+    let leads = brief::leads(&suspects);
     if let (Subject::Issue { text }, true) = (&request.subject, request.is_triaged) {
         plan.models.prepare().await;
-        match triage::triage(crew(plan, &workspace, Effort::Low), text, "").await {
+        match triage::triage(crew(plan, &workspace, Effort::Low), text, &leads).await {
             Ok(Ok(chosen)) => path = path.or(Some(chosen)),
             Ok(Err(reason)) => return Ok(Attempt::skipped(reason)),
             Err(error) => return Ok(Attempt::failed(&error, plan.budget)),
         }
     }
     let lab = match request.may_run_code {
-        true => open_lab(plan, &workspace, request.subject.files().into_iter().next()).await?,
+        true => {
+            let files = request.subject.files().into_iter();
+            open_lab(plan, &workspace, files.chain(suspects.into_iter().map(|it| it.path)).next())
+                .await?
+        }
         false => Err(Closed::because("This code may not be run unless a maintainer asks.")),
     };
     if request.is_triaged && lab.as_ref().map_or_else(|closed| closed.is_broken, Lab::is_broken) {
@@ -60,7 +66,7 @@ pub async fn fix(code: Codebase, plan: &Plan<'_>, request: &Request) -> Result<A
     plan.models.prepare().await;
     let path = path.unwrap_or_else(|| request.subject.usual_path());
     let effort = if path == Path::Critical { Effort::High } else { Effort::Default };
-    let job = Job::new(plan, crew(plan, &workspace, effort), request, lab.as_ref()).await?;
+    let job = Job::new(plan, crew(plan, &workspace, effort), request, leads, lab.as_ref()).await?;
 
     if path != Path::Fast || !plan.models.has_cheap() {
         return job.run(if path == Path::Fast { Path::Standard } else { path }, TRIES).await;
@@ -72,6 +78,21 @@ pub async fn fix(code: Codebase, plan: &Plan<'_>, request: &Request) -> Result<A
         }
         _ => job.run(Path::Standard, TRIES - 1).await,
     }
+}
+
+/// The files that `subject` most likely concerns, if it is an issue.
+async fn suspects(
+    plan: &Plan<'_>,
+    workspace: &Arc<Workspace>,
+    subject: &Subject,
+) -> Result<Vec<Suspect>> {
+    let Subject::Issue { text } = subject else { return Ok(Vec::new()) };
+    // The main model's own search is worth more than its keywords.
+    let models = Some(plan.models).filter(|models| models.has_cheap());
+    let helpers = Helpers { models, retrievers: plan.retrievers, budget: plan.budget };
+    let located = locate::locate(workspace, text, helpers).await?;
+    located.notes.iter().for_each(|note| (plan.listener)(Event::Trouble(note)));
+    Ok(located.files)
 }
 
 fn crew<'a>(plan: &Plan<'a>, workspace: &'a Arc<Workspace>, effort: Effort) -> Crew<'a> {

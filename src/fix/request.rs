@@ -9,7 +9,7 @@ use crate::agent::{Agent, Answer};
 use crate::budget::Budget;
 use crate::config::RuleFile;
 use crate::finding::{Category, Location, Severity};
-use crate::model::Models;
+use crate::model::{Models, Retrievers};
 use crate::resolve::Earlier;
 use crate::sandbox::Sandbox;
 
@@ -148,6 +148,8 @@ pub enum Step {
 pub struct Plan<'a> {
     /// Who is asked.
     pub models: &'a Models,
+    /// Who helps to locate an issue.
+    pub retrievers: &'a Retrievers,
     /// What its calls are charged to.
     pub budget: &'a Budget,
     /// The rules for every repository.

@@ -54,6 +54,8 @@ pub enum Happening {
     CiEnded,
     /// Something happened on an issue, which the event's number then names.
     Issue(Box<Assignment>),
+    /// The repository is due for a scan. The event's number is then zero.
+    ScanDue,
     /// The merge queue wants this commit checked.
     Queued(ObjectId),
 }

@@ -27,6 +27,11 @@ pub const NO_CI: &str =
     "A workflow's own token cannot start CI: approve its run, or give the Action an App's token.";
 /// Why the patch for a stranger's words waits.
 pub const FROM_A_STRANGER: &str = "It follows the words of someone without write access.";
+/// Why a failing patch for an open pull request waits.
+pub const WOULD_BREAK: &str = "It fails its checks, and would go onto the open pull request.";
+/// When a patch can no longer go where it was meant to.
+pub const MOVED: &str =
+    "The branch has changed since I began, so my patch no longer fits. Please ask again.";
 /// Why every patch of a repository waits.
 pub const BY_SETTING: &str = "This repository's settings hold every patch.";
 
@@ -80,7 +85,14 @@ pub fn account(patch: &Patch) -> String {
 
 /// The patch itself, for where it is not pushed.
 pub fn diff(patch: &Patch) -> String {
-    listing(&clip(patch.text.trim_end(), MAX_DIFF_BYTES)).replacen("text", "diff", 1)
+    let text = patch.text.trim_end_matches('\n');
+    let shown = listing(&clip(text, MAX_DIFF_BYTES));
+    let caveat = if shown.contains(text) {
+        ""
+    } else {
+        "\n\nThis listing is cut, or altered so that it mentions nobody: read it, but do not apply it."
+    };
+    shown.replacen("text", "diff", 1) + caveat
 }
 
 /// Why an attempt ended with no patch, in words that name none of the operator's servers.

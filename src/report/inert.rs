@@ -121,7 +121,8 @@ pub(super) fn muted(text: &str) -> String {
 
 /// Code or a command's output as a fenced block, changed only if a bot could act on it.
 pub(super) fn listing(text: &str) -> String {
-    if is_quiet(text) && !text.contains('@') {
+    let mentions = text.split('@').skip(1).any(|rest| rest.starts_with(char::is_alphanumeric));
+    if is_quiet(text) && !mentions {
         return block("text", text);
     }
     let lines = text.lines().map(|line| format!("{BREAK}{}", muted(&line.replace('\t', "    "))));

@@ -1,6 +1,8 @@
 //! A scan for people and programs: a review, whose outcome speaks of coverage and not of a change.
 
+use super::inert::{code, listing, prose};
 use super::{Format, View, comment, count, terminal};
+use crate::finding::Finding;
 use crate::scan::{Extent, Scanned};
 
 /// `scanned` in `format`, ending in a line break.
@@ -12,6 +14,19 @@ pub fn render(scanned: &Scanned, format: Format, view: View) -> anyhow::Result<S
         Format::Json => serde_json::to_string_pretty(scanned)? + "\n",
         Format::Sarif => super::render(review, format, view)?,
     })
+}
+
+/// The text of an issue for `finding`, which `label` would hand to the fixer.
+pub fn issue(finding: &Finding, label: &str) -> String {
+    let place = format!("At {}:", code(&finding.location.to_string()));
+    let footer = format!(
+        "<sub>A model found this in a scan. Severity: {}. For a fix, add the label {}.</sub>",
+        finding.severity,
+        code(label)
+    );
+    comment::paragraphs(
+        [prose(&finding.description), place, listing(&finding.quote), footer].into_iter(),
+    )
 }
 
 /// The outcome in a few sentences. Only a scan that leaves no file ever reads as clean.

@@ -151,3 +151,12 @@ fn distinct(mut findings: Vec<Finding>, review: &mut Review) -> Vec<Finding> {
     }
     kept
 }
+
+/// Whether `finding` is `earlier` again, by its code or by its words.
+pub fn is_repeat(finding: &Finding, earlier: &Finding) -> bool {
+    let is_on_the_same_code = finding.quote.split_whitespace().eq(earlier.quote.split_whitespace());
+    let reads_alike =
+        || buckets(&[Report::of(0, earlier), Report::of(1, finding)], Bar::EARLIER).len() == 1;
+    finding.location.path == earlier.location.path
+        && (is_on_the_same_code && finding.category == earlier.category || reads_alike())
+}

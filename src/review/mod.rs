@@ -38,6 +38,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use futures::future::join_all;
 
+pub use dedupe::is_repeat;
 pub use outcome::{FileSummary, Review, Status};
 pub use plan::{Event, Jury, Plan};
 pub use prior::{Known, Prior, Remark};

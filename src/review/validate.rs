@@ -13,6 +13,7 @@ use super::{Remark, Review, brief, cite, filter, quote, remarks};
 use crate::agent::{Agent, AgentError, Answer, Workspace, lenient};
 use crate::budget::Role;
 use crate::code::identifiers;
+use crate::config::Effort;
 use crate::diff::{FileDiff, Line, Side, clip, one_line, render_hunk};
 use crate::finding::{Citation, DropReason, Finding, Fix, RuleKind, Severity};
 use crate::model::Prefix;
@@ -138,9 +139,20 @@ async fn judge(
     let task =
         session.workspace.blocking(move |workspace| task(workspace, &claimed, excerpt_bytes)).await;
     let task = task + &remarks::render(&remarks, session.workspace.code.redactor());
-    let mut agent = session.crew.agent(0, shared.clone(), task);
-    let judgement = supported_judgement(session, &mut agent, &finding.location.path).await;
+    let mut agent = session.crew.agent(0, shared.clone(), task.clone());
+    let mut judgement = supported_judgement(session, &mut agent, &finding.location.path).await;
     session.dismiss(&agent, &format!("validator-{number}"));
+    if let Ok(Judgement { verdict: Verdict::Undecided, evidence, .. }) = &judgement
+        && session.crew.effort == Effort::High
+    {
+        let doubt = quoted(evidence.as_deref().unwrap_or_default());
+        let task =
+            format!("{task}\nA first look could not decide. Settle what it left open:\n\n{doubt}");
+        agent = session.crew.researcher(shared.clone(), task);
+        judgement =
+            supported_judgement(session, &mut agent, &finding.location.path).await.or(judgement);
+        session.dismiss(&agent, &format!("researcher-{number}"));
+    }
     session.tell(Event::Validated);
 
     let said = judgement

@@ -5,6 +5,7 @@ mod intake;
 mod metrics;
 mod poller;
 mod rounds;
+mod scans;
 mod setup;
 mod webhook;
 mod worker;
@@ -105,11 +106,12 @@ impl Server {
         );
         let workers = tokio::spawn(worker::run(self.clone(), stopping.clone()));
         tokio::select! {
-                    () = stop => tracing::info!("stopping"),
-                    () = poller::run(&self) => {}
-                    () = rounds::run(&self) => {}
-        () = self.tidy() => {}
-                }
+            () = stop => tracing::info!("stopping"),
+            () = poller::run(&self) => {}
+            () = rounds::run(&self) => {}
+            () = scans::run(&self) => {}
+            () = self.tidy() => {}
+        }
         stopping.cancel();
         workers.await?;
         // A client that never finishes its request must not hold us up.

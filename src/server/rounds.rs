@@ -96,6 +96,8 @@ mod tests {
             issue_retry: Duration::from_secs(900),
             issue_attempts: 3,
             triage_bots,
+            scan: None,
+            scan_issues: None,
         };
         let (repo, login, verification, reason, state) = Default::default();
         let row = FixRow {

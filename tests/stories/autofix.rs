@@ -125,7 +125,10 @@ fn a_fork_whose_branch_is_main_is_offered_the_patch_and_nothing_is_pushed() {
         let pull = bot.open_with(Opening { origin, ..Opening::default() });
         let (before, unasked) = (bot.github.branches(), attempts(&bot));
         let answer = bot.tell(pull, "maintainer", "@bugjury fix all");
-        assert!(answer.contains("+    return items[count - 1]"), "{answer}");
+        let patch = answer.split("```diff\n").nth(1).unwrap().split("```").next().unwrap();
+        std::fs::write(bot.repo.outside("patch"), patch).unwrap();
+        bot.repo.git(&["apply", "../patch"]);
+        assert_eq!(std::fs::read_to_string(bot.repo.path().join("pager.py")).unwrap(), PAGER);
         assert_eq!((bot.github.branches(), unasked), (before, 0));
         assert_eq!(
             bot.github.commit_message("main").trim(),
@@ -235,7 +238,22 @@ fn a_proved_fix_shows_its_test_before_and_after_and_prove_shows_the_failure() {
     let proof = bot.tell(pull, "maintainer", "@bugjury prove 1");
     assert!(proof.contains("Finding 1 is proved") && proof.contains("got 5"), "{proof}");
 
-    assert!(bot.tell(pull, "maintainer", "@bugjury fix 1").contains("It is **proved**"));
+    assert!(
+        bot.tell(pull, "maintainer", "@bugjury fix 1").contains("how the code is built or run")
+    );
+    let answer = bot.tell(pull, "maintainer", "@bugjury approve");
+    assert!(answer.contains("It is **proved**"), "{answer}");
     let body = bot.github.pull(2).json()["body"].to_string();
     assert!(body.contains("got 5") && body.contains("got 6"), "{body}");
+}
+
+#[test]
+fn one_approval_sends_one_patch_though_its_job_runs_twice() {
+    let bot = bot_under("[fix]\napproval = true");
+    let pull = bot.open();
+    bot.tell(pull, "maintainer", "@bugjury fix all");
+    bot.tell(pull, "maintainer", "@bugjury fix all, but better");
+    bot.github.fail("POST", "/1/comments", 8, Mishap::Down);
+    assert!(bot.tell(pull, "maintainer", "@bugjury approve").contains("The fix is in #2"));
+    assert_eq!(bot.github.branches(), ["bugjury/fix-1-2", "feature", "main"]);
 }

@@ -44,6 +44,9 @@ fn a_writers_label_leads_to_a_pull_request_that_a_later_run_updates() {
         (&"Fix: last() crashes".into(), &BRANCH.into())
     );
     assert!(pull["body"].as_str().unwrap().starts_with("Closes #1."));
+    for role in [Role::Triage, Role::Fix] {
+        assert!(bot.model.calls(role)[0].opening.contains("- pager.py, last at line 5"));
+    }
 
     assert!(bot.tell(issue, "maintainer", "/code").contains("The fix is in #2"));
     assert_eq!((bot.github.pull_numbers(), issue.said().len()), (vec![2], 2));
@@ -175,7 +178,32 @@ fn an_issue_is_declined_when_the_checks_already_fail_and_nothing_could_be_verifi
     for settings in ["check = 'false'", "setup = 'false'\ncheck = 'false'\ntest = 'sh {path}'"] {
         let (repo, model) =
             (Repo::with(&[(".bugjury.toml", &format!("[fix]\n{settings}"))]), model());
-        fixing(&repo, &model).fix(&["--triage", "--no-sandbox"]).says("/reason", "already fail");
+        fixing(&repo, &model).fix(&["--triage", "--no-sandbox"]).says("/skipped", "already fail");
         assert!(model.calls(Role::Fix).is_empty());
     }
+}
+
+#[test]
+fn a_repair_that_cannot_be_committed_opens_no_further_pull_request() {
+    let bot = start(model(), &[]);
+    let issue = report(&bot.github, "maintainer", "IndexError");
+    bot.tell(issue, "maintainer", "/code");
+    bot.github.protect(BRANCH);
+    bot.github.pull(2).run_ci(false, "AssertionError");
+    bot.settle();
+    assert_eq!(
+        (bot.github.pull_numbers(), issue.labels()),
+        (vec![2], vec!["requires-manual-review".into()])
+    );
+}
+
+#[test]
+fn each_retry_of_a_refused_push_gets_its_answer() {
+    let bot = start(model(), &[]);
+    let issue = report(&bot.github, "maintainer", "IndexError");
+    bot.github.protect(BRANCH);
+    for command in ["/code", "@bugjury retry", "@bugjury retry"] {
+        assert!(bot.tell(issue, "maintainer", command).contains("could not push"));
+    }
+    assert_eq!(issue.said().len(), 3);
 }

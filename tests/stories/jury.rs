@@ -145,3 +145,16 @@ fn a_gate_shuts_at_its_severity() {
         assert_eq!(bugjury(&repo).model(&model).review(&["--fail-on", least]).code, code);
     }
 }
+
+#[test]
+fn only_at_high_effort_does_an_undecided_finding_get_a_deeper_look() {
+    for (effort, confirmed) in [("default", 0), ("high", 1)] {
+        let model = Model::new(|call| match call.role {
+            Role::Find => Reply::findings(&[off_by_one()]),
+            _ if call.opening.contains("at most 48 turns") => Reply::confirmed(),
+            _ => Reply::verdict("undecided"),
+        });
+        let run = bugjury(&pager_change()).model(&model).review(&["--effort", effort]);
+        assert_eq!(run.places().len(), confirmed, "{effort}");
+    }
+}

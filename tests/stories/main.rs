@@ -35,6 +35,7 @@ mod serving;
 mod settings;
 mod setup;
 mod spending;
+mod standing_scan;
 mod structural_rules;
 mod support;
 mod trust;

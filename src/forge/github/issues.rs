@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::shapes::{Label, Ticket, User};
+use super::shapes::{Label, Numbered, Ticket, User};
 use super::{PATH_SEGMENT, Repository};
 use crate::forge::{ForgeError, Issue};
 
@@ -56,6 +56,27 @@ impl Repository<'_> {
     pub async fn issue(&self, number: u64) -> Result<Issue, ForgeError> {
         let ticket: Ticket = self.client.get(&self.route(&format!("issues/{number}"))).await?;
         Ok(Issue { number, ..ticket.into() })
+    }
+
+    /// Opens an issue with `label`, unless the same is open already, and returns its number.
+    pub async fn open_issue(
+        &self,
+        title: &str,
+        body: &str,
+        label: &str,
+    ) -> Result<u64, ForgeError> {
+        let look = || async {
+            let mut open = self.labelled(label).await?.into_iter();
+            Ok(open
+                .find(|issue| issue.title == title && issue.body == body)
+                .map(|issue| Numbered { number: issue.number }))
+        };
+        let (route, issue) =
+            (self.route("issues"), json!({"title": title, "body": body, "labels": [label]}));
+        Ok(match look().await? {
+            Some(open) => open.number,
+            None => self.client.create(&route, &issue, look).await?.number,
+        })
     }
 
     /// When the text of the issue `number` was last edited, if ever.

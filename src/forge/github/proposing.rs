@@ -5,14 +5,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::shapes::Pull;
+use super::shapes::{Numbered, Pull};
 use super::{PATH_SEGMENT, Repository};
 use crate::forge::{ForgeError, NewPull, Origin, PullRequest};
-
-#[derive(Deserialize)]
-struct Numbered {
-    number: u64,
-}
 
 impl Repository<'_> {
     /// The repository itself.

@@ -183,3 +183,9 @@ impl Writing {
         }
     }
 }
+
+/// An issue or a pull request, of which only the number matters.
+#[derive(Deserialize)]
+pub(super) struct Numbered {
+    pub number: u64,
+}
