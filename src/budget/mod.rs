@@ -51,6 +51,8 @@ pub struct Order<'a> {
     pub input_tokens: u64,
     /// The output that it would like room for.
     pub output_tokens: u64,
+    /// The most that it may cost besides its tokens.
+    pub fee_usd: f64,
 }
 
 impl Order<'_> {
@@ -59,6 +61,7 @@ impl Order<'_> {
 
     fn cost(&self, output_tokens: u64) -> f64 {
         self.price.unwrap_or(Price::NOTIONAL).at_most(self.input_tokens, output_tokens)
+            + self.fee_usd
     }
 
     /// The most output that `usd` pays for, if that is enough to be of use.
@@ -203,6 +206,11 @@ pub struct Hold<'a> {
 }
 
 impl Hold<'_> {
+    /// Notes what the call's fees really came to.
+    pub fn set_fee(&mut self, usd: f64) {
+        self.order.fee_usd = usd;
+    }
+
     /// Charges what the call really cost, and frees the rest.
     pub async fn settle(mut self, outcome: Outcome) {
         self.outcome = outcome;
@@ -213,9 +221,10 @@ impl Hold<'_> {
 
     fn charge(&self) -> Option<(Tokens, f64)> {
         match self.outcome {
-            Outcome::Used(tokens) => {
-                Some((tokens, self.order.price.unwrap_or(Price::NOTIONAL).of(tokens)))
-            }
+            Outcome::Used(tokens) => Some((
+                tokens,
+                self.order.price.unwrap_or(Price::NOTIONAL).of(tokens) + self.order.fee_usd,
+            )),
             Outcome::Unreported => Some((Tokens::default(), self.usd)),
             Outcome::Unbilled => None,
         }

@@ -21,6 +21,8 @@ pub enum Role {
     Locate,
     /// A verdict on a finding.
     Validate,
+    /// A search of the web.
+    Search,
     /// Whether a posted finding has been fixed.
     Resolve,
     /// An answer to a person.

@@ -39,6 +39,8 @@ pub struct Endpoint {
     pub timeout: Duration,
     /// How many calls its provider may have under way.
     pub concurrency: usize,
+    /// Whether a deeper look may use its provider's search of the web.
+    pub searches_web: bool,
 }
 
 /// How far the settings that name no model reach.
@@ -107,6 +109,7 @@ impl Endpoint {
                 .or(number("BUGJURY_MAX_OUTPUT")?)
                 .unwrap_or(DEFAULT_MAX_OUTPUT),
             timeout: seconds.map_or(DEFAULT_TIMEOUT, Duration::from_secs),
+            searches_web: variables.switch("BUGJURY_WEB_SEARCH")?,
             // Ollama answers one call at a time, and the others would time out in its queue.
             concurrency: concurrency
                 .map_or(if provider == Provider::Ollama { 1 } else { 32 }, |calls| {

@@ -50,5 +50,6 @@ fn endpoint(variables: &Variables, prefix: &str) -> Result<Option<Endpoint>> {
         max_output: 0,
         timeout: TIMEOUT,
         concurrency: 1,
+        searches_web: false,
     }))
 }

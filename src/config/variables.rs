@@ -85,6 +85,7 @@ const NAMES: &[&str] = &[
     "VALIDATOR_MODEL",
     "VALIDATOR_PROMPT",
     "WEBHOOK_SECRET",
+    "WEB_SEARCH",
     "WINDOW",
     "WORKERS",
     "WRITE_INTERVAL_MS",

@@ -66,7 +66,11 @@ pub async fn fix(code: Codebase, plan: &Plan<'_>, request: &Request) -> Result<A
     plan.models.prepare().await;
     let path = path.unwrap_or_else(|| request.subject.usual_path());
     let effort = if path == Path::Critical { Effort::High } else { Effort::Default };
-    let job = Job::new(plan, crew(plan, &workspace, effort), request, leads, lab.as_ref()).await?;
+    let (crew, mut leads) = (crew(plan, &workspace, effort), leads);
+    if path == Path::Critical {
+        leads += &crew.look_up(&request.subject.gist()).await;
+    }
+    let job = Job::new(plan, crew, request, leads, lab.as_ref()).await?;
 
     if path != Path::Fast || !plan.models.has_cheap() {
         return job.run(if path == Path::Fast { Path::Standard } else { path }, TRIES).await;

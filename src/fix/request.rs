@@ -92,6 +92,19 @@ impl Subject {
         self.parts().into_iter().filter_map(file).collect()
     }
 
+    /// What is wrong, in the words of whoever found it.
+    pub(super) fn gist(&self) -> String {
+        match self {
+            Self::Finding(Earlier { title, description, quote, .. }) => {
+                format!("{title}\n{description}\n{quote}\n")
+            }
+            Self::Remark { text, .. } | Self::Issue { text } | Self::CiFailure { log: text } => {
+                text.clone()
+            }
+            Self::Several(subjects) => subjects.iter().map(Self::gist).collect(),
+        }
+    }
+
     pub(super) fn is_ci_failure(&self) -> bool {
         self.parts().iter().any(|part| matches!(part, Self::CiFailure { .. }))
     }

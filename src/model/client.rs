@@ -9,6 +9,7 @@ use tokio::sync::{OnceCell, Semaphore};
 use super::dialect::Dialect;
 use super::error::Failure;
 use super::installed::{self, Profile};
+use super::web::{self, WebSearch};
 use super::wire::{self, Wire};
 use super::{Conversation, ModelError, Reply, transport, truncation};
 use crate::budget::{Budget, Order, Outcome, Price, Role};
@@ -133,6 +134,41 @@ impl Model {
         (|| self.adapt(conversation, role, budget)).retry(backoff).adjust(delay).await
     }
 
+    /// What the web says on `question`, if the operator allows the search and the provider has one.
+    /// It is asked once, and a failure counts against no other call.
+    pub async fn search_web(
+        &self,
+        question: String,
+        budget: &Budget,
+    ) -> Result<Option<String>, ModelError> {
+        let Some(mut search) = WebSearch::of(&self.endpoint) else { return Ok(None) };
+        let (conversation, dialect) = (web::conversation(question), locked(&self.dialect).clone());
+        let _seat = self.seats.acquire().await.expect("the semaphore is never closed");
+        let order = Order {
+            role: Role::Search,
+            model: &self.label,
+            price: self.endpoint.price,
+            input_tokens: conversation.tokens() + web::RESULT_TOKENS,
+            output_tokens: dialect.max_output,
+            fee_usd: search.reserved_usd(),
+        };
+        let mut hold = budget.reserve(order).await?;
+        let dialect = Dialect { max_output: hold.output_tokens, ..dialect };
+        let (mut request, mut reader) =
+            (self.wire.request(&self.endpoint, &dialect, &conversation), self.wire.reader());
+        search.offer(&mut request.body);
+        let sent = transport::send(&self.http, &self.endpoint, request, |event| {
+            search.hear(&event);
+            reader.event(event);
+        });
+        let result = sent.await.and_then(|()| reader.finish().ok_or(Failure::Garbled));
+        hold.set_fee(search.usd());
+        hold.settle(outcome(&result)).await;
+        result
+            .map(|reply| Some(reply.text))
+            .map_err(|failure| failure.explain(&self.endpoint, &conversation))
+    }
+
     /// Calls until the model has no complaint about the form of the request.
     async fn adapt(
         &self,
@@ -188,6 +224,7 @@ impl Model {
             price: self.endpoint.price,
             input_tokens,
             output_tokens,
+            fee_usd: 0.0,
         };
         let hold = budget.reserve(order).await?;
 
@@ -201,12 +238,7 @@ impl Model {
             reader.event(event);
         });
         let result = sent.await.and_then(|()| reader.finish().ok_or(Failure::Garbled));
-        hold.settle(match &result {
-            Ok(reply) => reply.tokens.map_or(Outcome::Unreported, Outcome::Used),
-            Err(failure) if failure.may_be_billed() => Outcome::Unreported,
-            Err(_) => Outcome::Unbilled,
-        })
-        .await;
+        hold.settle(outcome(&result)).await;
 
         let counted = result.as_ref().ok().and_then(|reply| Some(reply.tokens?.all_input()));
         let counted = counted.filter(|_| self.endpoint.provider == Provider::Compatible);
@@ -214,5 +246,13 @@ impl Model {
             Some(counted) => Err(Failure::Truncated(counted)),
             None => result,
         })
+    }
+}
+
+fn outcome(result: &Result<Reply, Failure>) -> Outcome {
+    match result {
+        Ok(reply) => reply.tokens.map_or(Outcome::Unreported, Outcome::Used),
+        Err(failure) if failure.may_be_billed() => Outcome::Unreported,
+        Err(_) => Outcome::Unbilled,
     }
 }

@@ -15,6 +15,7 @@ mod responses;
 mod retriever;
 mod transport;
 mod truncation;
+mod web;
 mod wire;
 
 pub use client::Model;

@@ -91,7 +91,7 @@ impl Models {
             Role::Fix | Role::Critic if seat == Self::LIGHT_SEAT => cheap.as_ref(),
             Role::Fix => fixer.as_ref(),
             Role::Validate | Role::Resolve | Role::Prove | Role::Critic => validator.as_ref(),
-            Role::Answer | Role::Probe => None,
+            Role::Answer | Role::Search | Role::Probe => None,
         };
         distinct([own.unwrap_or(main)].into_iter().chain(fallbacks))
     }

@@ -113,6 +113,7 @@ impl Retriever {
         let Endpoint { name, key, price, .. } = &self.endpoint;
         let input_tokens = bytes as u64 / 2;
         let order = Order {
+            fee_usd: 0.0,
             role: Role::Locate,
             model: name,
             price: *price,

@@ -29,6 +29,7 @@ static COLOURS: LazyLock<Regex> =
 /// A copy of the code that has been set up, and how its checks came out before any edit.
 pub struct Lab<'a> {
     runner: Runner<'a>,
+    head: ObjectId,
     commands: Commands,
     /// The set-up, if it failed. The checks may not need it.
     failed_setup: Option<Run>,
@@ -105,7 +106,7 @@ impl<'a> Lab<'a> {
         if let Some(command) = &commands.lint {
             lint = runner.run(head, Stage::Check, command).await?.is_ok().then(|| command.clone());
         }
-        Ok(Ok(Self { runner, commands, failed_setup, baseline, lint }))
+        Ok(Ok(Self { runner, head: head.clone(), commands, failed_setup, baseline, lint }))
     }
 
     /// The whole suite, before any edit.

@@ -105,10 +105,14 @@ impl Lab<'_> {
         let (baseline, mut suite, mut proof) = (&self.baseline, None, None);
         if let Some((test, unfixed)) = test {
             let with = self.run(tree, &self.command_for(test)).await?;
-            if !with.is_no_worse_than(baseline) && with.command != baseline.command {
+            let is_alone = with.command != baseline.command;
+            // Its file may hold tests that the checks leave out, and that fail already.
+            let passes = with.is_no_worse_than(baseline)
+                || (is_alone && with.is_no_worse_than(&self.run(&self.head, &with.command).await?));
+            if !passes && is_alone {
                 return Ok(Trial::new(Some(Fault::TestFails), None, &with));
             }
-            if with.is_no_worse_than(baseline) {
+            if passes {
                 let without = self.run(unfixed, &with.command).await?;
                 proof = Some(Trial::new(why_not_shown(&without, &with), Some(&without), &with));
             }

@@ -148,7 +148,10 @@ async fn judge(
         let doubt = quoted(evidence.as_deref().unwrap_or_default());
         let task =
             format!("{task}\nA first look could not decide. Settle what it left open:\n\n{doubt}");
-        agent = session.crew.researcher(shared.clone(), task);
+        let question =
+            format!("{}\n{}\n{}\n{doubt}", finding.title, finding.description, finding.quote);
+        agent =
+            session.crew.researcher(shared.clone(), task + &session.crew.look_up(&question).await);
         judgement =
             supported_judgement(session, &mut agent, &finding.location.path).await.or(judgement);
         session.dismiss(&agent, &format!("researcher-{number}"));

@@ -13,10 +13,6 @@ use crate::support::{Repo, Run, buggy_pager, serve};
 const TEST_LAST: &str =
     "from pager import last\n\ndef test_last():\n    assert last([1, 2]) == 2\n";
 
-fn mend_pager() -> Edit {
-    edit("pager.py", "items[count]", "items[count - 1]")
-}
-
 fn with_pytest(repo: &Repo, edits: Vec<Edit>, settings: &[(&str, &str)]) -> Run {
     let path = ["TEST_PYTEST_BIN", "PATH"].map(|name| std::env::var(name).expect(name)).join(":");
     let model = fixer(&[edits]);
@@ -46,6 +42,21 @@ fn pytest_is_compared_with_its_baseline_test_by_test() {
     with_pytest(&repo, vec![renamed, test], &[])
         .is("checked")
         .says("/caveats/0", "compile or import");
+}
+
+#[test]
+#[ignore = "needs bubblewrap and pytest"]
+fn a_test_is_not_blamed_for_a_neighbour_that_the_checks_leave_out_and_that_fails_already() {
+    let old = "def test_sound():\n    pass\n\ndef test_online():\n    assert False\n";
+    let settings = "[fix]\nsetup = ''\ncheck = 'python -m pytest -rA -k sound'\ntest = 'python -m pytest -rA {path}'\n";
+    let repo = Repo::with(&[
+        ("pager.py", &buggy_pager()),
+        ("tests/test_all.py", old),
+        (".bugjury.toml", settings),
+    ]);
+    let test = edit("tests/test_all.py", "def test_sound", &format!("{TEST_LAST}\ndef test_sound"));
+    with_pytest(&repo, vec![test.clone(), mend_pager()], &[]).is("proved");
+    with_pytest(&repo, vec![test, edit("pager.py", "items[count]", "items[0]")], &[]).is("failing");
 }
 
 #[test]

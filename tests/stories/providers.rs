@@ -199,3 +199,39 @@ fn a_provider_gets_no_more_calls_at_once_than_it_is_allowed() {
         .review(&["--passes", "8"]);
     assert!(run.places().len() == 1 && model.busiest() <= 2);
 }
+
+#[test]
+fn the_web_is_searched_for_a_deeper_look_only_if_the_operator_says_so_and_the_fees_count() {
+    let repo = pager_change();
+    for (api, switch, fees) in [
+        (ANTHROPIC, "", None),
+        (CHAT, "true", None),
+        (ANTHROPIC, "true", Some(0.02)),
+        (OPENAI, "true", Some(0.02)),
+        (GEMINI, "true", Some(0.028)),
+    ] {
+        let model = Model::serving(api, |call| match call.role {
+            Role::Validate if !call.opening.contains(search::FACT) => Reply::verdict("undecided"),
+            _ => juror(call),
+        });
+        let program = bugjury(&repo).model(&model).env("BUGJURY_PRICE", "2,10");
+        let run = program.env("BUGJURY_WEB_SEARCH", switch).review(&["--effort", "high"]);
+        let paid = run.json()["usage"]["roles"]["search"]["cost_usd"].as_f64();
+        assert_eq!(
+            (paid, run.places().len()),
+            (fees, usize::from(fees.is_some())),
+            "{}",
+            run.output()
+        );
+    }
+}
+
+#[test]
+fn a_critical_fix_alone_starts_with_what_the_web_says() {
+    for (path, is_searched) in [("standard", false), ("critical", true)] {
+        let model = Model::serving(ANTHROPIC, |_| Reply::call("report_fix", json!({})));
+        let repo = Repo::with(&[("notes.txt", "none\n")]);
+        bugjury(&repo).model(&model).env("BUGJURY_WEB_SEARCH", "true").fix(&["--path", path]);
+        assert_eq!(model.calls(Role::Fix)[0].opening.contains(search::FACT), is_searched);
+    }
+}

@@ -8,6 +8,7 @@ mod gemini;
 mod ollama;
 mod openai;
 mod script;
+pub mod search;
 mod wire;
 
 use std::sync::atomic::AtomicUsize;
@@ -197,6 +198,9 @@ async fn answer(
         return found.map_or_else(|why| reject(api, why), |body| Json(body).into_response());
     }
     *server.requests.lock().unwrap() += 1;
+    if let Some(reply) = search::reply(&request.path, &request.body) {
+        return Json(reply).into_response();
+    }
     let mut call = match api.read(&request) {
         Ok(call) => call,
         Err(why) => return reject(api, why),
