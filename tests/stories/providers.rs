@@ -206,9 +206,9 @@ fn the_web_is_searched_for_a_deeper_look_only_if_the_operator_says_so_and_the_fe
     for (api, switch, fees) in [
         (ANTHROPIC, "", None),
         (CHAT, "true", None),
-        (ANTHROPIC, "true", Some(0.02)),
-        (OPENAI, "true", Some(0.02)),
-        (GEMINI, "true", Some(0.028)),
+        (ANTHROPIC, "true", Some(22.0)),
+        (OPENAI, "true", Some(22.0)),
+        (GEMINI, "true", Some(30.0)),
     ] {
         let model = Model::serving(api, |call| match call.role {
             Role::Validate if !call.opening.contains(search::FACT) => Reply::verdict("undecided"),
@@ -217,6 +217,7 @@ fn the_web_is_searched_for_a_deeper_look_only_if_the_operator_says_so_and_the_fe
         let program = bugjury(&repo).model(&model).env("BUGJURY_PRICE", "2,10");
         let run = program.env("BUGJURY_WEB_SEARCH", switch).review(&["--effort", "high"]);
         let paid = run.json()["usage"]["roles"]["search"]["cost_usd"].as_f64();
+ let paid = paid.map(|usd| (usd * 1e3).round());
         assert_eq!(
             (paid, run.places().len()),
             (fees, usize::from(fees.is_some())),

@@ -18,7 +18,7 @@ pub fn reply(path: &str, body: &Value) -> Option<Value> {
             {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []},
             {"type": "text", "text": FACT},
         ]);
-        let usage = json!({"input_tokens": 0, "output_tokens": 0, "server_tool_use": {"web_search_requests": 2}});
+        let usage = json!({"input_tokens": 1000, "output_tokens": 0, "server_tool_use": {"web_search_requests": 2}});
         Some(
             json!({"type": "message", "content": content, "stop_reason": "end_turn", "usage": usage}),
         )
@@ -26,7 +26,7 @@ pub fn reply(path: &str, body: &Value) -> Option<Value> {
         let search = json!({"type": "web_search_call", "status": "completed"});
         let message =
             json!({"type": "message", "content": [{"type": "output_text", "text": FACT}]});
-        let usage = json!({"input_tokens": 0, "output_tokens": 0});
+        let usage = json!({"input_tokens": 1000, "output_tokens": 0});
         Some(
             json!({"object": "response", "status": "completed", "output": [search, search, message], "usage": usage}),
         )
@@ -36,7 +36,7 @@ pub fn reply(path: &str, body: &Value) -> Option<Value> {
             "finishReason": "STOP",
             "groundingMetadata": {"webSearchQueries": ["list index", "IndexError"]},
         });
-        Some(json!({"candidates": [candidate], "usageMetadata": {"promptTokenCount": 0}}))
+        Some(json!({"candidates": [candidate], "usageMetadata": {"promptTokenCount": 1000}}))
     } else {
         None
     }
