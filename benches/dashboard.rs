@@ -31,6 +31,8 @@ const PAGES: &[&str] = &[
     "/rules/1",
     "/experiments",
     "/fixes",
+    "/fixes?days=all",
+    "/scans",
     "/queue",
     "/api/v1/stats",
     "/api/v1/findings",

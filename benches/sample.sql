@@ -42,6 +42,16 @@ SELECT i, i, at, path, 20 + luck, title,
     'open', 'The loop still stops at `page < pages - 1`, and no caller reads the last page.', 'https://example.com/'
 FROM rows JOIN kinds USING (k);
 
+INSERT INTO fixes (repo, number, key, is_issue, login, title, state, verification, reason, pull, at)
+SELECT repo, number, 'a', 0, author, title, iif(luck < 60, 'merged', iif(luck < 80, 'closed', 'opened')), iif(luck % 4, 'proved', 'checked'), '', number + 1, rows.at
+FROM rows JOIN kinds USING (k) JOIN reviews ON id = i WHERE i % 5 = 0 ORDER BY i;
+
+INSERT INTO scans SELECT name, '{"files": {}}', lower(hex(randomblob(20))), 420, 80, unixepoch() * 1000 FROM repositories;
+INSERT INTO scan_findings (repo, finding, is_current)
+SELECT name, json_object('path', path, 'start_line', 7, 'end_line', 7, 'side', 'new', 'title', title, 'description', 'No error is raised.',
+    'severity', severity, 'category', category, 'confidence', 0.9, 'votes', 3, 'passes', 3, 'quote', '', 'in_diff', json('true')), 1
+FROM repositories, kinds;
+
 INSERT INTO traces VALUES (7, '{"files": 6, "passes": 4, "skipped": [{"path": "uv.lock", "reason": "lock-file"}], "buckets": [
     {"location": {"path": "src/billing/invoice.py", "start_line": 88, "end_line": 90, "side": "new"}, "title": "The last page of line items is never charged",
      "description": "The loop ends one page early.", "severity": "high", "category": "logic", "votes": 2, "passes": 4, "is_earlier": false,

@@ -35,7 +35,7 @@ pub use money::daily_accounts;
 pub use publish::Published;
 use secrecy::{ExposeSecret, SecretString};
 pub use task::{Step, Task};
-use ticket::Ticket;
+pub use ticket::Ticket;
 use tokio::sync::Semaphore;
 
 use crate::config::Settings;

@@ -94,33 +94,43 @@ impl Bot {
                 fix::fix(code, plan, &order.request).await
             })
             .await?;
+        self.receive(&attempt, order.checkout, order.is_a_strangers, remedy).await
+    }
+
+    /// The same for an `attempt` at `checkout` that has been made.
+    pub(super) async fn receive(
+        &self,
+        attempt: &Attempt,
+        checkout: &Checkout,
+        is_a_strangers: bool,
+        remedy: &mut Remedy,
+    ) -> Result<String> {
         remedy.at = Timestamp::now();
         let patch = match attempt {
             Attempt::Fixed(patch) => patch,
             Attempt::Skipped { reason } => {
-                remedy.stage = Stage::Skipped(reason);
+                remedy.stage = Stage::Skipped(reason.clone());
                 return Ok(String::new());
             }
             Attempt::Failed { error, capped } => {
                 tracing::warn!(error, "a fix failed");
-                remedy.stage = Stage::Failed(fixes::failure(capped));
+                remedy.stage = Stage::Failed(fixes::failure(*capped));
                 return Ok(String::new());
             }
         };
 
-        let (account, diff) = (fixes::account(&patch), fixes::diff(&patch));
-        let holds_all = repository_settings(&self.settings, order.checkout).await?.fix.approval;
-        let holds =
-            [(order.is_a_strangers, fixes::FROM_A_STRANGER), (holds_all, fixes::BY_SETTING)];
+        let (account, diff) = (fixes::account(patch), fixes::diff(patch));
+        let holds_all = repository_settings(&self.settings, checkout).await?.fix.approval;
+        let holds = [(is_a_strangers, fixes::FROM_A_STRANGER), (holds_all, fixes::BY_SETTING)];
         let hold = patch
             .needs_approval
             .clone()
             .or(holds.into_iter().find_map(|(holds, why)| holds.then(|| why.to_owned())));
         remedy.stage = hold.map_or(Stage::Undelivered("it has not been sent".into()), Stage::Held);
         (remedy.title, remedy.verification) = (patch.title.clone(), Some(patch.verification));
-        let checkout = order.checkout.clone();
+        let (checkout, tree, files) = (checkout.clone(), patch.tree.clone(), patch.files.clone());
         let splices = tokio::task::spawn_blocking(move || {
-            checkout.scratch.splices(&checkout.head, &patch.tree, &patch.files)
+            checkout.scratch.splices(&checkout.head, &tree, &files)
         })
         .await??;
         let shown = format!("{diff}\n\n{account}");

@@ -10,11 +10,12 @@ use tokio::runtime::Runtime;
 
 use super::progress::Progress;
 use super::{Exit, choice, complain, interruptible, print, read_input, tell, view, warn};
-use crate::bot::Bot;
+use crate::bot::{Bot, Ticket};
 use crate::budget::{Budget, Dollars, Scope, Usage};
 use crate::code::Codebase;
 use crate::config::Settings;
 use crate::diff::decode;
+use crate::docket::Stage;
 use crate::fix::{self, Attempt, Patch, Request, Subject, Verification};
 use crate::forge::PullAddress;
 use crate::git::{self, Checkout, ObjectId, Selection};
@@ -37,7 +38,7 @@ pub(super) struct Arguments {
     /// Fix the issue that this file describes, or - for standard input
     #[arg(long, value_name = "FILE", conflicts_with_all = ["review", "finding"])]
     issue_file: Option<PathBuf>,
-    /// Fix this GitHub issue on its repository's default branch, with no local clone
+    /// Fix this GitHub issue, with no local clone
     #[arg(long, value_name = "URL", conflicts_with_all = ["review", "finding", "issue_file", "base", "apply"])]
     issue: Option<String>,
     /// Let a model decline the --issue-file first, as it may an --issue
@@ -46,6 +47,9 @@ pub(super) struct Arguments {
     /// Attempt the --issue without that
     #[arg(long, requires = "issue")]
     no_triage: bool,
+    /// Open the pull request for the --issue, unless the patch must wait for approval
+    #[arg(long, requires = "issue")]
+    post: bool,
     /// Tell the agent how to go about it
     #[arg(long, short = 'm', value_name = "TEXT")]
     instructions: Option<String>,
@@ -97,18 +101,39 @@ pub(super) fn run(runtime: &Runtime, arguments: Arguments) -> Result<Exit> {
         "no model is configured; set a key such as ANTHROPIC_API_KEY, start Ollama, or set BUGJURY_MODEL",
     )?;
     let budget = Budget::of(Scope::Fix, arguments.max_cost.unwrap_or(settings.max_cost_per_fix));
-    let fix = async |settings: &Settings, checkout: Checkout, named: Option<Subject>| {
-        let attempt = arguments.attempt(settings, &models, &budget, &checkout, named).await?;
-        arguments.conclude(&attempt, &checkout, budget.usage())
+    let fix = async |settings: &Settings, checkout: &Checkout, named: Option<Subject>| {
+        let attempt = arguments.attempt(settings, &models, &budget, checkout, named).await?;
+        arguments.conclude(&attempt, checkout, budget.usage()).map(|exit| (attempt, exit))
     };
     let Some(url) = &arguments.issue else {
-        return interruptible(runtime, fix(&settings, arguments.check_out()?, named));
+        let checkout = arguments.check_out()?;
+        return interruptible(runtime, async { Ok(fix(&settings, &checkout, named).await?.1) });
     };
+    ensure!(
+        !arguments.post || settings.github.token.is_some(),
+        "--post needs a token; set BUGJURY_GITHUB_TOKEN"
+    );
     interruptible(runtime, async {
-        let bot = Bot::stateless(settings, None)?;
-        let (checkout, text) =
-            bot.read_issue(&PullAddress::parse_issue(url, &bot.settings.github)?).await?;
-        fix(&bot.settings, checkout, Some(Subject::Issue { text })).await
+        let (address, bot) =
+            (PullAddress::parse_issue(url, &settings.github)?, Bot::stateless(settings, None)?);
+        let repo = bot.github.repository(&address.repo, None);
+        let ticket = Ticket::open(&bot, &repo, address.number, None).await?;
+        let (checkout, text) = ticket.read().await?;
+        // The patch is printed first, so that it is not lost if the forge fails.
+        let (attempt, exit) = fix(&bot.settings, &checkout, Some(Subject::Issue { text })).await?;
+        if !arguments.post || !matches!(attempt, Attempt::Fixed(_)) {
+            return Ok(exit);
+        }
+        let obstacle = match ticket.post(&checkout, &attempt).await {
+            Ok(Stage::Opened(number)) => {
+                tell(&format!("The fix is in {}#{number}.", address.repo));
+                return Ok(exit);
+            }
+            Ok(stage) => stage.reason().to_owned(),
+            Err(error) => format!("{error:#}"),
+        };
+        complain(&format!("the patch was not posted: {obstacle}"));
+        Ok(Exit::Incomplete)
     })
 }
 

@@ -207,3 +207,23 @@ fn each_retry_of_a_refused_push_gets_its_answer() {
     }
     assert_eq!(issue.said().len(), 3);
 }
+
+#[test]
+fn post_opens_the_pull_request_and_then_updates_it_but_never_for_a_stranger() {
+    let (github, folder, model) = (GitHub::start(), Repo::folder(), model());
+    github.push_branches(&broken_pager());
+    let post = |issue: u64| {
+        let url = format!("{}/acme/shop/issues/{issue}", github.url());
+        let program = bugjury(&folder).env("BUGJURY_SANDBOX_WRAPPER", "false").model(&model);
+        program.github(&github).run(&["fix", "--issue", &url, "--post"])
+    };
+    let issue = github.open_issue("maintainer", "last() crashes", "IndexError");
+    for run in [post(issue), post(issue)] {
+        assert!(run.code == 0 && run.stderr.contains("The fix is in acme/shop#2"), "{run:#?}");
+    }
+    assert_eq!(github.file(BRANCH, "more_1.py").trim(), "more = 1");
+
+    let run = post(github.open_issue("stranger", "last() crashes", "IndexError"));
+    assert!(run.code == 3 && run.stderr.contains("without write access"), "{run:#?}");
+    assert_eq!(github.branches(), [BRANCH, "main"]);
+}

@@ -217,7 +217,7 @@ fn the_web_is_searched_for_a_deeper_look_only_if_the_operator_says_so_and_the_fe
         let program = bugjury(&repo).model(&model).env("BUGJURY_PRICE", "2,10");
         let run = program.env("BUGJURY_WEB_SEARCH", switch).review(&["--effort", "high"]);
         let paid = run.json()["usage"]["roles"]["search"]["cost_usd"].as_f64();
- let paid = paid.map(|usd| (usd * 1e3).round());
+        let paid = paid.map(|usd| (usd * 1e3).round());
         assert_eq!(
             (paid, run.places().len()),
             (fees, usize::from(fees.is_some())),

@@ -1,30 +1,27 @@
 //! From an issue to a pull request. An issue has no summary, so each of our answers carries its
 //! request in its marker, and the last says where the issue stands.
 
+mod warrant;
+
 use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Bot;
-use super::asking::key;
 use super::case::{Post, sort_comments};
 use super::checkout::{check_out_default, fetch};
-use super::command::Command;
 use super::money::Purse;
 use super::workshop::{Courier, Order};
 use crate::budget::{Budget, Scope};
 use crate::docket::{Remedy, Stage};
-use crate::fix::{Request, Subject, Verification};
+use crate::fix::{Attempt, Request, Subject, Verification};
 use crate::forge::{
     Assignment, Comment, CommentId, Issue, OWN_BRANCHES, Origin, PullAddress, PullRequest,
-    PullState, Repository, Urging,
+    PullState, Repository,
 };
 use crate::git::Checkout;
 use crate::report::marker::{Marker, Seal};
 use crate::report::{fixes, replies};
 use crate::store::{Job, NewReview, PullFacts, now};
-
-const INSISTENCE: &str =
-    "A person has read an earlier refusal, and asks for your best small change all the same.";
 
 /// The issue that our `branch` fixes, if it fixes one.
 pub(super) fn issue_of(branch: &str) -> Option<u64> {
@@ -32,7 +29,7 @@ pub(super) fn issue_of(branch: &str) -> Option<u64> {
 }
 
 /// An issue, opened for one piece of work.
-pub(super) struct Ticket<'a> {
+pub struct Ticket<'a> {
     bot: &'a Bot,
     repo: &'a Repository<'a>,
     job: Option<&'a Job>,
@@ -53,6 +50,7 @@ struct Warrant {
 }
 
 impl<'a> Ticket<'a> {
+    /// Reads the issue `number` and its comments.
     pub async fn open(
         bot: &'a Bot,
         repo: &'a Repository<'a>,
@@ -93,126 +91,8 @@ impl<'a> Ticket<'a> {
         Ok(())
     }
 
-    pub async fn give_up(&self, assignment: &Assignment) -> Result<()> {
+    pub(super) async fn give_up(&self, assignment: &Assignment) -> Result<()> {
         self.say(fixes::GAVE_UP, &Marker::Remedied(format!("given up {}", assignment.at))).await
-    }
-
-    /// Does what `assignment` calls for, if whoever made it may.
-    pub async fn take(&self, assignment: &Assignment) -> Result<()> {
-        let at = assignment.at;
-        let warrant = |key: String, by: &str| Warrant {
-            key,
-            by: by.to_owned(),
-            at,
-            instructions: String::new(),
-            is_triaged: true,
-        };
-        let warrant = match &assignment.urging {
-            Urging::Comment(comment) => {
-                return self
-                    .obey(comment, warrant(key(comment), &comment.author), assignment)
-                    .await;
-            }
-            Urging::Order { by, insists: false } => warrant(format!("order {at}"), by),
-            Urging::Order { by, insists: true } => Warrant {
-                instructions: INSISTENCE.into(),
-                is_triaged: false,
-                ..warrant(format!("order {at}"), by)
-            },
-            // Triage can give labels, so the label alone is no warrant.
-            Urging::Label { by, .. } if !self.repo.can_write(by).await? => return Ok(()),
-            Urging::Label { .. }
-                if self.attempts().any(|(remedy, _)| remedy.at.as_second() >= at.as_second()) =>
-            {
-                return Ok(());
-            }
-            Urging::Label { by, .. } => warrant(format!("label {at}"), by),
-            Urging::Round => match self
-                .repo
-                .labelling(self.issue.number, &self.bot.settings.fixing.label)
-                .await?
-            {
-                Some(label) if self.repo.can_write(&label.by).await? => {
-                    Warrant { at: label.at, ..warrant(format!("round {at}"), &label.by) }
-                }
-                _ => return self.pass_over().await,
-            },
-        };
-        let is_settled = self
-            .attempts()
-            .next_back()
-            .is_some_and(|(remedy, _)| !matches!(remedy.stage, Stage::Failed(_)));
-        match assignment.urging {
-            Urging::Round if is_settled => self.pass_over().await,
-            _ if !self.issue.is_open => Ok(()),
-            _ => self.attempt(warrant, assignment.issue.as_ref()).await,
-        }
-    }
-
-    /// Keeps later rounds from coming back to an issue that is not for them.
-    async fn pass_over(&self) -> Result<()> {
-        let (Some(store), tip) = (&self.bot.store, "0".repeat(40).try_into()?) else {
-            return Ok(());
-        };
-        let stage = Stage::Skipped(
-            "Nobody with write access labelled it, or it has been dealt with.".into(),
-        );
-        let remedy = Remedy {
-            stage,
-            ..Remedy::asked("round".into(), "", &tip, String::new(), &self.issue.title)
-        };
-        store.record_fix(&self.address(), true, &remedy).await
-    }
-
-    async fn obey(
-        &self,
-        comment: &Comment,
-        warrant: Warrant,
-        assignment: &Assignment,
-    ) -> Result<()> {
-        let (Some(command), answered) = (self.bot.command_in(comment), Marker::Answer(comment.id))
-        else {
-            return Ok(());
-        };
-        if !self.repo.can_write(&comment.author).await? {
-            return self
-                .say(&replies::refusal(&comment.author), &Marker::Refusal(comment.author.clone()))
-                .await;
-        }
-        // Only a signed patch can be approved, since others can write under our name.
-        let waiting = self.attempts().next_back().filter(|(remedy, is_signed)| {
-            *is_signed
-                && remedy.proposal.is_some()
-                && remedy.at.as_second() <= warrant.at.as_second()
-        });
-        let sent_by = Some(warrant.key.clone());
-        let waiting =
-            waiting.map(|(remedy, _)| Remedy { sent_by: sent_by.clone(), ..remedy.clone() });
-        match (command, waiting) {
-            _ if self.attempts().any(|(remedy, _)| remedy.sent_by == sent_by) => Ok(()),
-            _ if !self.issue.is_open => self.say(replies::ISSUE_CLOSED, &answered).await,
-            (Command::Approve, Some(remedy)) => self.deliver(remedy, "").await,
-            (Command::Retry, Some(remedy)) if matches!(remedy.stage, Stage::Undelivered(_)) => {
-                self.deliver(remedy, "").await
-            }
-            (Command::Approve, None) => self.say(fixes::NOTHING_HELD, &answered).await,
-            (Command::Retry, _) => {
-                self.attempt(
-                    Warrant { instructions: INSISTENCE.into(), is_triaged: false, ..warrant },
-                    assignment.issue.as_ref(),
-                )
-                .await
-            }
-            (Command::Fix(words), _) => {
-                let instructions = words
-                    .strip_prefix("this")
-                    .unwrap_or(&words)
-                    .trim_start_matches([':', ',', '.', ' '])
-                    .to_owned();
-                self.attempt(Warrant { instructions, ..warrant }, assignment.issue.as_ref()).await
-            }
-            _ => self.say(replies::ISSUE_HELP, &answered).await,
-        }
     }
 
     /// Our pull request for this issue, if one is open.
@@ -228,6 +108,50 @@ impl<'a> Ticket<'a> {
         Ok(Some(self.repo.pull_request(number).await?).filter(is_ours))
     }
 
+    /// A later run builds on our `open` pull request, and so on whatever people have pushed there.
+    async fn check_out(&self, open: Option<&PullRequest>) -> Result<Checkout> {
+        match open {
+            Some(pull) => fetch(&self.bot.settings, self.repo, pull).await,
+            None => check_out_default(&self.bot.settings, self.repo, &self.origin).await,
+        }
+    }
+
+    /// The branch of our `open` pull request, or a new one.
+    fn branch(&self, open: Option<&PullRequest>) -> String {
+        let earlier = self.attempts().filter(|(remedy, _)| remedy.verification.is_some()).count();
+        let suffix = if earlier == 0 { String::new() } else { format!("-{}", earlier + 1) };
+        open.and_then(|pull| pull.head_branch.clone())
+            .unwrap_or(format!("{OWN_BRANCHES}issue-{}{suffix}", self.issue.number))
+    }
+
+    async fn is_a_strangers(&self) -> Result<bool> {
+        let author = &self.issue.author;
+        Ok(!self.repo.can_write(author).await? && self.bot.github.login().await? != Some(author))
+    }
+
+    /// The code to fix, and the issue as the fixer reads it now.
+    pub async fn read(&self) -> Result<(Checkout, String)> {
+        let open = self.open_pull().await?;
+        futures::try_join!(
+            self.check_out(open.as_ref()),
+            account(self.bot, self.repo, &self.issue, &self.others, Timestamp::MAX)
+        )
+    }
+
+    /// Sends the patch of an `attempt` at `checkout`, unless it must wait. Says where it stands.
+    pub async fn post(&self, checkout: &Checkout, attempt: &Attempt) -> Result<Stage> {
+        let (key, branch) =
+            (format!("post {}", Timestamp::now()), self.branch(self.open_pull().await?.as_ref()));
+        let mut remedy = Remedy::asked(key, "", &checkout.head, branch, "");
+        self.bot.receive(attempt, checkout, self.is_a_strangers().await?, &mut remedy).await?;
+        remedy.title = self.issue.title.clone();
+        self.send(&mut remedy).await?;
+        if matches!(remedy.stage, Stage::Opened(_)) {
+            self.answer(remedy.clone(), "").await?;
+        }
+        Ok(remedy.stage)
+    }
+
     async fn attempt(&self, warrant: Warrant, as_it_stood: Option<&Issue>) -> Result<()> {
         let (bot, settings) = (self.bot, &self.bot.settings);
         if self.attempts().any(|(remedy, _)| remedy.key == warrant.key) {
@@ -236,27 +160,17 @@ impl<'a> Ticket<'a> {
         let Some(models) = bot.models.as_deref() else {
             return self.say(replies::NO_MODEL, &Marker::Remedied(warrant.key)).await;
         };
-        // A later run builds on our open pull request, and so on whatever people have pushed there.
-        let open = self.open_pull().await?;
-        let checkout = match &open {
-            Some(pull) => fetch(settings, self.repo, pull).await?,
-            None => check_out_default(settings, self.repo, &self.origin).await?,
-        };
-        let earlier = self.attempts().filter(|(remedy, _)| remedy.verification.is_some()).count();
-        let suffix = if earlier == 0 { String::new() } else { format!("-{}", earlier + 1) };
-        let branch = open
-            .as_ref()
-            .and_then(|pull| pull.head_branch.clone())
-            .unwrap_or(format!("{OWN_BRANCHES}issue-{}{suffix}", self.issue.number));
-        let issue = as_it_stood.unwrap_or(&self.issue);
-        let mut remedy =
-            Remedy::asked(warrant.key, &warrant.by, &checkout.head, branch, &issue.title);
-
-        let (is_a_strangers, mut shown) = (
-            !self.repo.can_write(&issue.author).await?
-                && bot.github.login().await? != Some(&issue.author),
-            String::new(),
+        let (open, issue) = (self.open_pull().await?, as_it_stood.unwrap_or(&self.issue));
+        let checkout = self.check_out(open.as_ref()).await?;
+        let mut remedy = Remedy::asked(
+            warrant.key,
+            &warrant.by,
+            &checkout.head,
+            self.branch(open.as_ref()),
+            &issue.title,
         );
+
+        let (is_a_strangers, mut shown) = (self.is_a_strangers().await?, String::new());
         if as_it_stood.is_none()
             && is_a_strangers
             && self.repo.last_edit(issue.number).await? > Some(warrant.at)
@@ -298,11 +212,7 @@ impl<'a> Ticket<'a> {
             shown = attempted?;
             remedy.title = issue.title.clone();
         }
-        if matches!(remedy.stage, Stage::Undelivered(_)) {
-            self.deliver(remedy, &shown).await
-        } else {
-            self.answer(remedy, &shown).await
-        }
+        self.deliver(remedy, &shown).await
     }
 
     async fn record_cost(&self, remedy: &Remedy, budget: &Budget) -> Result<()> {
@@ -326,27 +236,29 @@ impl<'a> Ticket<'a> {
     }
 
     async fn deliver(&self, mut remedy: Remedy, shown: &str) -> Result<()> {
-        let (settings, Some(proposal)) = (&self.bot.settings, remedy.proposal.clone()) else {
-            return self.answer(remedy, shown).await;
-        };
+        self.send(&mut remedy).await?;
+        self.answer(remedy, shown).await
+    }
+
+    /// Pushes the patch of `remedy`, if it is ready to go, and opens or updates its pull request.
+    async fn send(&self, remedy: &mut Remedy) -> Result<()> {
+        let is_ready = matches!(remedy.stage, Stage::Undelivered(_)) || remedy.sent_by.is_some();
+        let Some(proposal) = remedy.proposal.clone().filter(|_| is_ready) else { return Ok(()) };
         self.bot.ensure_held(self.job).await?;
         let open = self.repo.pull_from(&remedy.branch).await?;
         let is_failing = remedy.verification == Some(Verification::Failing);
         if open.is_some() && is_failing && remedy.sent_by.is_none() {
-            let stage = Stage::Held(fixes::WOULD_BREAK.into());
-            return self.answer(Remedy { stage, ..remedy }, shown).await;
+            remedy.stage = Stage::Held(fixes::WOULD_BREAK.into());
+            return Ok(());
         }
-        let target = match &open {
-            Some(pull) => fetch(settings, self.repo, pull).await?,
-            None => check_out_default(settings, self.repo, &self.origin).await?,
-        };
+        let target = self.check_out(open.as_ref()).await?;
         let courier = Courier { repo: self.repo, clone_url: &self.origin.clone_url, target };
         let (title, preface) = (
             format!("Fix: {}", fixes::title(&remedy.title)),
             format!("Closes #{}.", self.issue.number),
         );
         remedy.stage = courier
-            .propose(&remedy, &proposal, &self.origin.default_branch, title, &preface)
+            .propose(remedy, &proposal, &self.origin.default_branch, title, &preface)
             .await?;
         match (open, &remedy.stage) {
             (Some(pull), Stage::Opened(_)) => {
@@ -360,7 +272,7 @@ impl<'a> Ticket<'a> {
             _ => {}
         }
         remedy.proposal.take_if(|_| !matches!(remedy.stage, Stage::Undelivered(_)));
-        self.answer(remedy, shown).await
+        Ok(())
     }
 
     async fn answer(&self, remedy: Remedy, shown: &str) -> Result<()> {
@@ -369,19 +281,6 @@ impl<'a> Ticket<'a> {
         }
         let text = fixes::answer(&remedy, shown) + &self.bot.ci_caveat(&remedy).await?;
         self.say(&text, &Marker::Remedy(Box::new(remedy))).await
-    }
-}
-
-impl Bot {
-    /// The default branch, and the issue at `address` as the fixer reads it.
-    pub async fn read_issue(&self, address: &PullAddress) -> Result<(Checkout, String)> {
-        let repo = self.github.repository(&address.repo, None);
-        let Ticket { origin, issue, others, .. } =
-            Ticket::open(self, &repo, address.number, None).await?;
-        futures::try_join!(
-            check_out_default(&self.settings, &repo, &origin),
-            account(self, &repo, &issue, &others, Timestamp::MAX)
-        )
     }
 }
 
