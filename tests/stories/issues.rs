@@ -26,6 +26,12 @@ fn report<'a>(github: &'a GitHub, login: &str, text: &str) -> PullRequest<'a> {
     github.pull(github.open_issue(login, "last() crashes", text))
 }
 
+/// Waits for a whole round that starts after now.
+fn more_rounds(bot: &Bot) {
+    let rounds = bot.server.metric(&["issue_rounds_total"]);
+    eventually("more rounds", || bot.server.metric(&["issue_rounds_total"]) >= rounds + 2.0);
+}
+
 #[test]
 fn a_writers_label_leads_to_a_pull_request_that_a_later_run_updates() {
     let bot = start(model(), &[]);
@@ -144,8 +150,7 @@ fn rounds_try_a_failing_issue_three_times_and_leave_a_closed_one_alone() {
     closed.close();
     [open, closed].iter().for_each(|issue| issue.label_as("maintainer", LABEL));
     eventually("three attempts", || open.said().len() == 3);
-    let rounds = bot.server.metric(&["issue_rounds_total"]);
-    eventually("more rounds", || bot.server.metric(&["issue_rounds_total"]) >= rounds + 2.0);
+    more_rounds(&bot);
     bot.server.drain();
     assert_eq!((open.said().len(), closed.said().len()), (3, 0));
     assert!(open.said()[2].contains("I could not make a patch"));
@@ -226,4 +231,40 @@ fn post_opens_the_pull_request_and_then_updates_it_but_never_for_a_stranger() {
     let run = post(github.open_issue("stranger", "last() crashes", "IndexError"));
     assert!(run.code == 3 && run.stderr.contains("without write access"), "{run:#?}");
     assert_eq!(github.branches(), [BRANCH, "main"]);
+}
+
+#[test]
+fn rounds_take_three_issues_at_a_time_and_let_a_failure_wait() {
+    let gate = Gate::default();
+    let held = gate.clone();
+    let model = Model::new(move |_| {
+        held.wait();
+        Reply::error(400, "no")
+    });
+    let bot = start(model, &[("BUGJURY_ISSUE_ROUND_SECONDS", "1")]);
+    let issues = [(); 5].map(|()| report(&bot.github, "maintainer", "IndexError"));
+    issues.iter().for_each(|issue| issue.label_as("maintainer", LABEL));
+    more_rounds(&bot);
+    assert_eq!(bot.server.metric(&[r#"queue{state="queued""#, r#"queue{state="running""#]), 3.0);
+
+    gate.open();
+    eventually("five answers", || issues.iter().all(|issue| !issue.said().is_empty()));
+    more_rounds(&bot);
+    bot.server.drain();
+    assert_eq!(issues.map(|issue| issue.said().len()), [1; 5]);
+}
+
+#[test]
+fn a_patch_for_a_branch_that_has_since_moved_is_not_pushed() {
+    let bot = start(model(), &[]);
+    let issue = report(&bot.github, "stranger", "IndexError");
+    ["/code", "@bugjury approve", "/code"]
+        .iter()
+        .for_each(|it| _ = bot.tell(issue, "maintainer", it));
+    let pull = bot.github.pull(2);
+    pull.run_ci(false, "AssertionError");
+    bot.settle();
+    let repaired = pull.head();
+    assert!(bot.tell(issue, "maintainer", "@bugjury approve").contains("no longer fits"));
+    assert_eq!(pull.head(), repaired);
 }
