@@ -82,7 +82,7 @@ pub async fn scan(code: Codebase, plan: &Plan<'_>, assignment: Assignment<'_>) -
     let mut queue = workspace.blocking(rank).await?;
     let place = if path.is_empty() { "this repository" } else { path };
     ensure!(
-        !queue.is_empty(),
+        !queue.is_empty() || !plan.is_strict,
         "{place} has no source file to scan, or the settings ignore them all"
     );
 

@@ -78,3 +78,12 @@ fn by_default_nothing_is_filed_and_an_outsider_sees_nothing() {
         "[]"
     );
 }
+
+#[test]
+fn a_repository_with_no_source_is_no_failure() {
+    let (github, repo) = (GitHub::start(), Repo::with(&[("README.md", "Words\n")]));
+    github.push_branches(&repo);
+    let bot = Bot::start_on(github, repo, Model::finding(&[]), &[("BUGJURY_SCAN_SECONDS", "1")]);
+    another_scan(&bot);
+    assert_eq!((bot.server.metric(&[r#"queue{state="parked""#]), bot.model.requests()), (0.0, 0));
+}
