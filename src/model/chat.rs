@@ -28,17 +28,7 @@ impl Wire for Chat {
         dialect: &Dialect,
         conversation: &Conversation,
     ) -> Request {
-        let mut messages = vec![
-            json!({"role": "system", "content": dialect.system(conversation)}),
-            json!({"role": "user", "content": conversation.opening()}),
-        ];
-        for turn in &conversation.turns {
-            messages.push(turn.reply.echo.clone());
-            messages.extend(turn.exchanges().map(|(call, result)| {
-                json!({"role": "tool", "tool_call_id": call.id, "content": result.text})
-            }));
-            messages.extend(turn.note.iter().map(|note| json!({"role": "user", "content": note})));
-        }
+        let messages = messages(dialect, conversation, false);
         let mut body = json!({"model": endpoint.name});
         body["messages"] = messages.into();
         // Most servers know only the old name, and reasoning models only the new.
@@ -185,4 +175,29 @@ pub(super) fn tokens(usage: &Value, input: &str, output: &str) -> Option<Tokens>
         cache_write_tokens: written,
         output_tokens: count(&usage[output]),
     })
+}
+
+/// `conversation` as messages. Only Ollama takes the name of a tool with its result.
+pub(super) fn messages(
+    dialect: &Dialect,
+    conversation: &Conversation,
+    names_tools: bool,
+) -> Vec<Value> {
+    let mut messages = vec![
+        json!({"role": "system", "content": dialect.system(conversation)}),
+        json!({"role": "user", "content": conversation.opening()}),
+    ];
+    for turn in &conversation.turns {
+        messages.push(turn.reply.echo.clone());
+        messages.extend(turn.exchanges().map(|(call, result)| {
+            let mut message =
+                json!({"role": "tool", "tool_call_id": call.id, "content": result.text});
+            if names_tools {
+                message["tool_name"] = call.name.clone().into();
+            }
+            message
+        }));
+        messages.extend(turn.note.iter().map(|note| json!({"role": "user", "content": note})));
+    }
+    messages
 }

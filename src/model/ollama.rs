@@ -18,17 +18,7 @@ impl Wire for NativeChat {
         dialect: &Dialect,
         conversation: &Conversation,
     ) -> Request {
-        let mut messages = vec![
-            json!({"role": "system", "content": dialect.system(conversation)}),
-            json!({"role": "user", "content": conversation.opening()}),
-        ];
-        for turn in &conversation.turns {
-            messages.push(turn.reply.echo.clone());
-            messages.extend(turn.exchanges().map(|(call, result)| {
-                json!({"role": "tool", "tool_name": call.name, "tool_call_id": call.id, "content": result.text})
-            }));
-            messages.extend(turn.note.iter().map(|note| json!({"role": "user", "content": note})));
-        }
+        let messages = super::chat::messages(dialect, conversation, true);
         let mut body = json!({
             "model": endpoint.name,
             "stream": true,

@@ -153,7 +153,7 @@ impl<'a> Session<'a> {
         Ok(Some(Self { plan, workspace, whole: workspace, crew, jury, overview }))
     }
 
-    /// This session for the passes, which read only the `news` if there is any.
+    /// A copy for the passes, which read only the `news` if there is any.
     pub fn reading(&self, news: Option<&'a News>) -> Self {
         let (workspace, overview) =
             news.map_or((self.workspace, &self.overview), |news| (&news.workspace, &news.overview));

@@ -257,3 +257,22 @@ fn one_approval_sends_one_patch_though_its_job_runs_twice() {
     assert!(bot.tell(pull, "maintainer", "@bugjury approve").contains("The fix is in #2"));
     assert_eq!(bot.github.branches(), ["bugjury/fix-1-2", "feature", "main"]);
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_failing_fix_is_a_draft_or_says_so_in_its_title() {
+    for has_drafts in [true, false] {
+        let repo =
+            pager_change_under("[fix]\nsetup = ''\ncheck = '! grep -q \"count - 1\" pager.py'");
+        let bot =
+            Bot::start(repo, mechanic(|_| vec![mend_pager()]), &[("BUGJURY_SANDBOX_WRAPPER", "")]);
+        if !has_drafts {
+            bot.github.forbid_drafts();
+        }
+        let answer = bot.tell(bot.open(), "maintainer", "@bugjury fix all");
+        assert!(answer.contains("It is **failing**"), "{answer}");
+        let fix = bot.github.pull(2).json();
+        let is_marked = fix["title"].as_str().unwrap().starts_with("[failing]");
+        assert_eq!((fix["draft"] == true, is_marked), (has_drafts, !has_drafts));
+    }
+}

@@ -132,12 +132,7 @@ impl GitHub {
         self.state().roles.insert(login.into(), role);
     }
 
-    /// Replaces the App's permissions for later tokens, as in `contents:read checks:write`.
-    pub fn permit_app(&self, words: &str) {
-        self.state().app.permissions = permissions(words);
-    }
-
-    /// Replaces those of the Actions token.
+    /// Replaces the permissions of the Actions token, as in `contents:read checks:write`.
     pub fn permit_actions(&self, words: &str) {
         self.state().workflow = permissions(words);
     }

@@ -24,11 +24,6 @@ pub struct Event {
 }
 
 impl Event {
-    /// Empty for a ping.
-    pub fn action(&self) -> &str {
-        text(&self.body["action"])
-    }
-
     /// Posts it to `url`, unsigned if `secret` is empty. The status is 0 if none came in 10 s.
     pub fn deliver(&self, url: &str, secret: &str) -> u16 {
         static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
@@ -77,10 +72,6 @@ impl GitHub {
     /// The webhooks queued since the last call, oldest first.
     pub fn take_events(&self) -> Vec<Event> {
         std::mem::take(&mut self.state().events)
-    }
-
-    pub fn ping(&self) {
-        self.state().ping();
     }
 }
 

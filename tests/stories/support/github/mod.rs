@@ -3,8 +3,6 @@
 //! A request passes through `rest` to a handler named in `routes`. Stories act through `people`,
 //! look through `readers`, and deliver what `events` has queued.
 
-#![allow(dead_code, unused_imports, reason = "until the server's stories use all of it")]
-
 mod anchors;
 mod app;
 mod auth;

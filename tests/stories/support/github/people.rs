@@ -124,10 +124,6 @@ impl PullRequest<'_> {
         state.pull_event(self.number, "edited", &author, json!({"changes": {"base": from}}));
     }
 
-    pub fn retitle(self, title: &str) {
-        self.edit(Some(title), None);
-    }
-
     pub fn edit_body(self, text: &str) {
         self.edit(None, Some(text));
     }
