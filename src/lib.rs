@@ -38,5 +38,6 @@ pub mod sandbox;
 pub mod budget;
 pub mod config;
 pub mod diff;
+pub mod estimate;
 pub mod finding;
 pub mod redact;

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anyhow::Result;
 
 use super::tools::{MAX_HIT_BYTES, MAX_HITS};
-use crate::code::{Codebase, Presence, Source, declared_name, searchable};
+use crate::code::{Codebase, Presence, Source, declared_name, is_test, searchable};
 use crate::diff::{Side, clip, one_line};
 
 /// Files read for one name, and the bytes of them that are parsed.
@@ -15,6 +15,11 @@ const MAX_PARSED_BYTES: usize = 1 << 20;
 /// Definitions that come with their code, and how much of it.
 const MAX_BODIES: usize = 3;
 const MAX_BODY_LINES: u32 = 50;
+/// A lone definition is surely the one that was asked for, and a cut would cost another turn.
+const MAX_LONE_BODY_LINES: u32 = 200;
+
+/// References that are listed from tests.
+const MAX_TEST_REFERENCES: usize = 10;
 
 /// Where `name` is defined and used. In a parsed file, comments and strings do not count.
 pub(super) fn find(code: &Codebase, name: &str) -> Result<String> {
@@ -29,10 +34,14 @@ pub(super) fn find(code: &Codebase, name: &str) -> Result<String> {
     let (definitions, references): (Vec<_>, Vec<_>) =
         mentions.partition(|(_, (_, is_defined))| *is_defined);
 
+    let body_lines = if definitions.len() == 1 { MAX_LONE_BODY_LINES } else { MAX_BODY_LINES };
     let mut output = String::new();
     for (title, mentions) in [("Definitions", &definitions), ("References", &references)] {
         writeln!(output, "{title}:{}", if mentions.is_empty() { " none" } else { "" })?;
-        for (index, &(source, (line, is_defined))) in mentions.iter().enumerate().take(MAX_HITS) {
+        let in_program =
+            mentions.iter().rposition(|(source, _)| !is_test(&source.path)).map_or(0, |at| at + 1);
+        let shown = MAX_HITS.min(in_program + MAX_TEST_REFERENCES);
+        for (index, &(source, (line, is_defined))) in mentions.iter().enumerate().take(shown) {
             let (path, text) =
                 (one_line(&source.path), clip(source.text.line(line).trim(), MAX_HIT_BYTES));
             let holder =
@@ -42,7 +51,7 @@ pub(super) fn find(code: &Codebase, name: &str) -> Result<String> {
             let within = within.map(|holder| format!("  [in {holder}]")).unwrap_or_default();
             writeln!(output, "{path}:{line}: {text}{within}")?;
             let Some(found) = holder.filter(|_| is_defined && index < MAX_BODIES) else { continue };
-            let last = (line + MAX_BODY_LINES).min(*found.lines.end());
+            let last = (line + body_lines).min(*found.lines.end());
             for (number, text) in source.text.numbered(line + 1..=last) {
                 writeln!(output, "{number}\t{}", clip(text, MAX_HIT_BYTES))?;
             }
@@ -50,7 +59,7 @@ pub(super) fn find(code: &Codebase, name: &str) -> Result<String> {
                 writeln!(output, "[cut: it goes on to line {}]", found.lines.end())?;
             }
         }
-        if let Some(more @ 1..) = mentions.len().checked_sub(MAX_HITS) {
+        if let Some(more @ 1..) = mentions.len().checked_sub(shown) {
             writeln!(output, "[cut: {more} more lines; search with a path]")?;
         }
     }

@@ -62,8 +62,7 @@ pub async fn judge(
     lines: &str,
     clones: &Path,
 ) -> Result<Score> {
-    let pairs =
-        serde_json::Deserializer::from_str(lines).into_iter().collect::<Result<Vec<Pair>, _>>()?;
+    let pairs: Vec<Pair> = super::read_lines(lines, "pair")?;
     models.prepare().await;
     let judged = async |pair: &Pair| {
         let ruling = rule(settings, models, pair, clones)
@@ -84,7 +83,7 @@ async fn rule(
     Pair { repo, head, bug, now, .. }: &Pair,
     clones: &Path,
 ) -> Result<Ruling> {
-    let clone = clones.join(repo.rsplit('/').next().unwrap_or(repo));
+    let clone = clones.join(super::source::name(repo));
     let checkout = git::check_out(
         &clone,
         Selection::Range { base: Some(format!("{now}^")), head: Some(now.to_string()) },

@@ -1,34 +1,44 @@
-//! Scores bucketing on recorded passes, with no model.
+//! Scores bucketing and juries on recorded passes, with no model.
 
 use std::collections::HashMap;
 use std::fmt;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::juries::{self, Labels, Trial};
 use crate::finding::Location;
 use crate::review::bucket::{self, Bar, Report};
+
+/// The recording that comes with the program.
+pub const BUILT_IN: &str = include_str!("../../bugbench/passes.jsonl");
 
 /// Bucketing compares every pair. The largest jury's passes may report 1,600 findings in all.
 const MAX_FINDINGS: usize = 5_000;
 
 /// One line of a recording: what several passes found in one change.
 #[derive(Deserialize)]
-struct Recorded {
+pub(super) struct Recorded {
     id: String,
-    findings: Vec<RecordedFinding>,
+    /// How many passes there were, those that found nothing included.
+    pub passes: Option<usize>,
+    pub findings: Vec<RecordedFinding>,
+    /// What is known of each bug, by its label.
+    #[serde(default)]
+    pub bugs: HashMap<String, Labels>,
 }
 
 #[derive(Deserialize)]
-struct RecordedFinding {
-    pass: usize,
+pub(super) struct RecordedFinding {
+    pub pass: usize,
+    pub confidence: Option<f64>,
     title: Option<String>,
     description: String,
     path: Option<String>,
     start_line: Option<u32>,
     end_line: Option<u32>,
     /// Findings with the same label are the same bug. Those with none are not scored.
-    bug: Option<String>,
+    pub bug: Option<String>,
 }
 
 /// The buckets of one change.
@@ -49,6 +59,8 @@ pub struct Replay {
     pub recall: Option<f64>,
     /// The harmonic mean of the two.
     pub f1: Option<f64>,
+    /// What juries of each size and quorum would have said, if the bugs are labelled.
+    juries: Vec<Trial>,
     /// Each change's buckets.
     pub changes: Vec<Bucketed>,
 }
@@ -56,34 +68,35 @@ pub struct Replay {
 /// Buckets and scores `recording`, which has one JSON object a line.
 pub fn replay(recording: &str) -> Result<Replay> {
     let (mut changes, mut joined, mut same, mut right) = (Vec::new(), 0, 0, 0);
-    for (number, line) in (1..).zip(recording.lines()).filter(|(_, line)| !line.trim().is_empty()) {
-        let Recorded { id, findings } = serde_json::from_str(line)
-            .map_err(|error| anyhow!("line {number} is not a recorded change: {error}"))?;
+    let recorded: Vec<Recorded> = super::read_lines(recording, "recorded change")?;
+    for Recorded { id, findings, .. } in &recorded {
         ensure!(
             findings.len() <= MAX_FINDINGS,
-            "line {number} has over the limit of {MAX_FINDINGS} findings"
+            "{id} has over the limit of {MAX_FINDINGS} findings"
         );
-        let buckets = bucket(&findings);
+        let mut buckets = bucket(&findings.iter().collect::<Vec<_>>());
+        buckets.iter_mut().for_each(|bucket| bucket.sort_unstable());
         let label = |index: &usize| findings[*index].bug.as_deref();
         same += pairs(buckets.iter().flatten().filter_map(label));
         for bucket in &buckets {
             joined += pairs(bucket.iter().filter_map(label).map(|_| ""));
             right += pairs(bucket.iter().filter_map(label));
         }
-        changes.push(Bucketed { id, buckets });
+        changes.push(Bucketed { id: id.clone(), buckets });
     }
-    ensure!(!changes.is_empty(), "the file holds no recorded change");
     let share = |part: usize, whole: usize| (whole > 0).then(|| part as f64 / whole as f64);
     Ok(Replay {
         precision: share(right, joined),
         recall: share(right, same),
         f1: share(2 * right, joined + same),
+        juries: juries::try_all(&recorded),
         changes,
     })
 }
 
-fn bucket(findings: &[RecordedFinding]) -> Vec<Vec<usize>> {
-    let locate = |found: &RecordedFinding| {
+/// The indexes of `findings` in buckets, each with its most typical first.
+pub(super) fn bucket(findings: &[&RecordedFinding]) -> Vec<Vec<usize>> {
+    let locate = |found: &&RecordedFinding| {
         let start = found.start_line?;
         Some(Location::new(
             found.path.as_ref()?,
@@ -97,9 +110,7 @@ fn bucket(findings: &[RecordedFinding]) -> Vec<Vec<usize>> {
         description: &found.description,
         location: location.as_ref(),
     });
-    let mut buckets = bucket::buckets(&reports.collect::<Vec<_>>(), Bar::JURY);
-    buckets.iter_mut().for_each(|bucket| bucket.sort_unstable());
-    buckets
+    bucket::buckets(&reports.collect::<Vec<_>>(), Bar::JURY)
 }
 
 /// How many pairs of `labels` are equal.
@@ -126,6 +137,7 @@ impl fmt::Display for Replay {
             score(self.precision),
             score(self.recall),
             score(self.f1)
-        )
+        )?;
+        if self.juries.is_empty() { Ok(()) } else { write!(f, "\n{}", juries::table(&self.juries)) }
     }
 }

@@ -13,7 +13,8 @@ use crate::forge::{Origin, PullRequest, Repository};
 use crate::git::{self, Checkout, PullRefs, Remote};
 use crate::rules::{self, Rulebook};
 
-const MIRRORS: &str = "mirrors";
+/// The folder of the mirrors, in the data folder.
+pub const MIRRORS: &str = "mirrors";
 /// The description, the linked issue and the commit messages share the room for the intent.
 const MAX_PART_BYTES: usize = 2_500;
 

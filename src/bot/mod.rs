@@ -28,7 +28,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 pub use case::Case;
-pub use checkout::{check_out, trim_mirrors};
+pub use checkout::{MIRRORS, check_out, trim_mirrors};
 pub use experiment::Arm;
 pub use learning::MAX_RULE_BYTES;
 pub use money::daily_accounts;

@@ -35,6 +35,8 @@ pub enum Role {
     Fix,
     /// A second opinion on a patch, or on a test.
     Critic,
+    /// A benchmark's judgement of a finding, or of a mined case.
+    Grade,
     /// A sign of life, for `doctor`.
     Probe,
 }

@@ -11,6 +11,30 @@ use crate::fix;
 use crate::report::count;
 use crate::review::Event;
 
+const BAR: &str = "{spinner:.cyan} {msg} {bar:24.cyan/dim} {pos}/{len} {elapsed:.dim}";
+const SPINNER: &str = "{spinner:.cyan} {msg} {elapsed:.dim}";
+const TICK: Duration = Duration::from_millis(100);
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the template is fixed").progress_chars("━╸─")
+}
+
+fn idle_bar(length: u64) -> ProgressBar {
+    ProgressBar::new(length).with_style(style(BAR)).with_finish(ProgressFinish::AndClear)
+}
+
+/// A running bar for `length` steps.
+pub(super) fn bar(length: u64, message: &'static str) -> ProgressBar {
+    let bar = idle_bar(length).with_message(message);
+    bar.enable_steady_tick(TICK);
+    bar
+}
+
+/// A sign of life, for work of no known length.
+pub(super) fn spinner() -> ProgressBar {
+    bar(0, "").with_style(style(SPINNER))
+}
+
 /// A bar that is drawn only on a terminal, and goes when this is dropped.
 pub(super) struct Progress<'a> {
     bar: ProgressBar,
@@ -26,21 +50,16 @@ impl<'a> Progress<'a> {
             std::fs::create_dir_all(dir)
                 .with_context(|| format!("could not create {}", dir.display()))?;
         }
-        let style = ProgressStyle::with_template(
-            "{spinner:.cyan} {msg} {bar:24.cyan/dim} {pos}/{len} {elapsed:.dim}",
-        );
-        let style = style.expect("the template is fixed").progress_chars("━╸─");
-        let bar = ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear);
+        let bar = idle_bar(0);
         Ok(Self { bar, subject, recipient, transcripts })
     }
 
     pub fn hear_fixer(&self, event: fix::Event<'_>) {
         match event {
             fix::Event::Step(step) => {
-                let style = ProgressStyle::with_template("{spinner:.cyan} {msg} {elapsed:.dim}");
-                self.bar.set_style(style.expect("the template is fixed"));
+                self.bar.set_style(style(SPINNER));
                 self.bar.set_message(step.to_string());
-                self.bar.enable_steady_tick(Duration::from_millis(100));
+                self.bar.enable_steady_tick(TICK);
             }
             fix::Event::Trouble(text) => self.bar.suspend(|| {
                 let mut lines = text.lines();
@@ -66,7 +85,7 @@ impl<'a> Progress<'a> {
                 self.bar.set_message("The jury is reading");
                 if !self.bar.is_hidden() {
                     tell("");
-                    self.bar.enable_steady_tick(Duration::from_millis(100));
+                    self.bar.enable_steady_tick(TICK);
                 }
             }
             Event::PassStarted => self.bar.inc_length(1),

@@ -27,6 +27,26 @@ fn jury_size() -> RangedU64ValueParser<usize> {
     (1..=32).into()
 }
 
+/// How a review is run.
+#[derive(clap::Args)]
+pub(super) struct JuryArguments {
+    /// Two passes, a jury that grows from three to eight, or eight with deeper research
+    #[arg(long, value_parser = choice::<Effort>(), ignore_case = true)]
+    pub effort: Option<Effort>,
+    /// Fix the jury at N passes
+    #[arg(long, value_name = "N", value_parser = jury_size())]
+    pub passes: Option<usize>,
+    /// The votes that a finding needs [default: 2]
+    #[arg(long, value_name = "N", value_parser = jury_size())]
+    pub quorum: Option<usize>,
+    /// The seed of the shuffles
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// The most that a review may cost, in dollars [default: 5]
+    #[arg(long, value_name = "USD")]
+    pub max_cost: Option<Dollars>,
+}
+
 #[derive(clap::Args)]
 #[command(
     after_help = "With no change named: uncommitted work, else this branch, else the last commit.\n\n\
@@ -54,21 +74,8 @@ pub(super) struct Arguments {
     /// Show every dropped candidate, with its reason
     #[arg(long)]
     explain: bool,
-    /// Two passes, a jury that grows from three to eight, or eight with deeper research
-    #[arg(long, value_parser = choice::<Effort>(), ignore_case = true)]
-    effort: Option<Effort>,
-    /// Fix the jury at N passes
-    #[arg(long, value_name = "N", value_parser = jury_size())]
-    passes: Option<usize>,
-    /// The votes that a finding needs [default: 2]
-    #[arg(long, value_name = "N", value_parser = jury_size())]
-    quorum: Option<usize>,
-    /// The seed of the shuffles
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
-    /// The most that the review may cost, in dollars [default: 5]
-    #[arg(long, value_name = "USD")]
-    max_cost: Option<Dollars>,
+    #[command(flatten)]
+    jury: JuryArguments,
     /// Exit with status 1 on a finding of this severity or worse
     #[arg(long, value_name = "SEVERITY", value_parser = choice::<Severity>(), ignore_case = true)]
     fail_on: Option<Severity>,
@@ -176,7 +183,7 @@ impl Arguments {
     }
 
     fn budget(&self, settings: &Settings) -> Budget {
-        Budget::new(self.max_cost.unwrap_or(settings.max_cost))
+        Budget::new(self.jury.max_cost.unwrap_or(settings.max_cost))
     }
 
     async fn review(
@@ -197,10 +204,10 @@ impl Arguments {
             budget,
             organisation: &settings.rules,
             is_strict: !self.target.as_deref().is_some_and(PullAddress::is_url),
-            effort: self.effort,
-            passes: self.passes,
-            quorum: self.quorum,
-            seed: self.seed,
+            effort: self.jury.effort,
+            passes: self.jury.passes,
+            quorum: self.jury.quorum,
+            seed: self.jury.seed,
             briefing: "",
             listener: &|event| progress.hear(event),
         };

@@ -19,6 +19,8 @@ pub struct Roster<M = Endpoint> {
     pub fixer: Option<M>,
     /// The model for light work.
     pub cheap: Option<M>,
+    /// The model that grades benchmark runs.
+    pub judge: Option<M>,
     /// The models that are tried, in order, when another fails.
     pub fallbacks: Vec<M>,
 }
@@ -32,6 +34,7 @@ impl<M> Roster<M> {
             validator: None,
             fixer: None,
             cheap: None,
+            judge: None,
             fallbacks: Vec::new(),
         }
     }
@@ -44,6 +47,7 @@ impl<M> Roster<M> {
             .chain(&self.validator)
             .chain(&self.fixer)
             .chain(&self.cheap)
+            .chain(&self.judge)
             .chain(&self.fallbacks)
     }
 
@@ -55,6 +59,7 @@ impl<M> Roster<M> {
             validator: self.validator.as_ref().map(&mut convert).transpose()?,
             fixer: self.fixer.as_ref().map(&mut convert).transpose()?,
             cheap: self.cheap.as_ref().map(&mut convert).transpose()?,
+            judge: self.judge.as_ref().map(&mut convert).transpose()?,
             fallbacks: self.fallbacks.iter().map(&mut convert).collect::<Result<_>>()?,
         })
     }
@@ -91,18 +96,18 @@ impl ModelChoice {
             (listed("BUGJURY_JURY_MODELS")?, listed("BUGJURY_FALLBACK_MODELS")?);
         let (validator, cheap) =
             (single("BUGJURY_VALIDATOR_MODEL")?, single("BUGJURY_CHEAP_MODEL")?);
-        let fixer = single("BUGJURY_FIX_MODEL")?;
+        let (fixer, judge) = (single("BUGJURY_FIX_MODEL")?, single("BUGJURY_JUDGE_MODEL")?);
         let Some(main) = single("BUGJURY_MODEL")?.or(jury.first().copied()) else {
             // Whoever names a server or a role means a set-up of their own, so nothing is guessed.
             ensure!(
-                validator.or(fixer).or(cheap).is_none()
+                validator.or(fixer).or(cheap).or(judge).is_none()
                     && fallbacks.is_empty()
                     && variables.text("BUGJURY_BASE_URL").is_none(),
                 "no main model is named; set BUGJURY_MODEL to PROVIDER/NAME"
             );
             return Self::open(variables);
         };
-        let names = Roster { main, jury, validator, fixer, cheap, fallbacks };
+        let names = Roster { main, jury, validator, fixer, cheap, judge, fallbacks };
         let has_compatible = names.all().any(|(provider, _)| *provider == Provider::Compatible);
         let reach =
             Reach { main, addressed: if has_compatible { Provider::Compatible } else { main.0 } };

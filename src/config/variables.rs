@@ -44,6 +44,7 @@ const NAMES: &[&str] = &[
     "ISSUE_RETRY_SECONDS",
     "ISSUE_ROUND",
     "ISSUE_ROUND_SECONDS",
+    "JUDGE_MODEL",
     "JURY_MODELS",
     "JURY_PROMPT",
     "MAX_COST",

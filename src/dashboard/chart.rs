@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::figures::sum;
 use super::format::{Rate, date};
+use crate::estimate::Estimate;
 use crate::store::{Tally, day, now};
 
 /// One day, week or month.
@@ -59,7 +60,7 @@ impl Chart {
         Self { points: rates.into_iter().enumerate().map(point).collect(), width, unit }
     }
 
-    fn trace(&self, share: fn(&super::figures::Estimate) -> f64) -> Vec<String> {
+    fn trace(&self, share: fn(&Estimate) -> f64) -> Vec<String> {
         let place = |point: &Point| {
             Some(format!(
                 "{:.2},{:.2}",

@@ -5,9 +5,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::fault::Reply;
-use super::figures::{ENOUGH, Estimate, judged};
+use super::figures::{ENOUGH, judged, rate};
 use super::frame::Frame;
 use super::{format, page};
+use crate::estimate::Estimate;
 use crate::store::Tally;
 
 /// How one variant has done.
@@ -41,7 +42,7 @@ pub(super) async fn trials(frame: &Frame) -> Reply<Vec<Trial>> {
         let tally = frame.choice.counted(tallies.get(&name).copied().unwrap_or_default());
         let (findings_per_review, cost_per_review_usd) =
             (Estimate::mean(found), Estimate::mean(cost));
-        let (resolution_rate, is_too_small) = (Estimate::rate(&tally), judged(&tally) < ENOUGH);
+        let (resolution_rate, is_too_small) = (rate(&tally), judged(&tally) < ENOUGH);
         Trial {
             name,
             reviews: found.count,

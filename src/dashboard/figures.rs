@@ -1,4 +1,4 @@
-//! The figures, each with how sure it is. All intervals are of 95%.
+//! The overview's figures.
 
 use std::collections::BTreeMap;
 
@@ -8,51 +8,15 @@ use serde::Serialize;
 use super::Dashboard;
 use super::choice::Choice;
 use super::fault::Reply;
-use crate::store::{Filter, Spread, Tally};
+use crate::estimate::Estimate;
+use crate::store::{Filter, Tally};
 
-const Z: f64 = 1.96;
 /// Below this many judged findings, an interval is some 35 points wide or more.
 pub(super) const ENOUGH: i64 = 30;
 
-/// A figure and its 95% interval.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
-pub(super) struct Estimate {
-    pub value: f64,
-    pub low: f64,
-    pub high: f64,
-}
-
-impl Estimate {
-    /// The resolution rate, with Wilson's interval.
-    pub fn rate(tally: &Tally) -> Option<Self> {
-        let n = Some(judged(tally) as f64).filter(|n| *n > 0.0)?;
-        let (value, pull) = (tally.resolved as f64 / n, Z * Z / n);
-        let (centre, half) =
-            (value + pull / 2.0, Z * (value * (1.0 - value) / n + pull / (4.0 * n)).sqrt());
-        Some(Self {
-            value,
-            low: ((centre - half) / (1.0 + pull)).max(0.0),
-            high: ((centre + half) / (1.0 + pull)).min(1.0),
-        })
-    }
-
-    /// The mean of a sample that is never negative, with the normal interval.
-    pub fn mean(Spread { count, sum, squares }: Spread) -> Option<Self> {
-        let n = Some(count as f64).filter(|n| *n > 1.0)?;
-        let value = sum / n;
-        let half = Z * ((squares - sum * value).max(0.0) / (n - 1.0) / n).sqrt();
-        Some(Self { value, low: (value - half).max(0.0), high: value + half })
-    }
-
-    /// How much this exceeds `other`, with Newcombe's interval.
-    pub fn minus(self, other: Self) -> Self {
-        let value = self.value - other.value;
-        Self {
-            value,
-            low: value - (self.value - self.low).hypot(other.high - other.value),
-            high: value + (self.high - self.value).hypot(other.value - other.low),
-        }
-    }
+/// The resolution rate.
+pub(super) fn rate(tally: &Tally) -> Option<Estimate> {
+    Estimate::share(tally.resolved, judged(tally))
 }
 
 /// The findings that the rate is of.
@@ -111,8 +75,8 @@ impl Dashboard {
             (sum(days.values()), (effort.unpriced == 0).then_some(effort.cost_usd));
         let per = |amount: f64, count: i64| (count > 0).then(|| amount / count as f64);
         let stats = Stats {
-            resolution_rate: Estimate::rate(&tally).map(|rate| rate.value),
-            interval: Estimate::rate(&tally),
+            resolution_rate: rate(&tally).map(|rate| rate.value),
+            interval: rate(&tally),
             reviews: effort.reviews,
             merged_pull_requests: effort.merged,
             findings_per_review: per(tally.findings as f64, effort.reviews),
@@ -124,25 +88,5 @@ impl Dashboard {
             tally,
         };
         Ok((stats, days))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn rounded(estimate: Estimate) -> [i64; 2] {
-        [estimate.low, estimate.high].map(|end| (end * 1e4).round() as i64)
-    }
-
-    #[test]
-    fn intervals_have_their_known_values() {
-        let rate = |resolved, of| {
-            Estimate::rate(&Tally { resolved, unresolved: of - resolved, ..Tally::default() })
-        };
-        assert_eq!(rounded(rate(81, 263).unwrap()), [2_553, 3_662]);
-        assert_eq!(rounded(rate(0, 20).unwrap()), [0, 1_611]);
-        assert_eq!(rounded(rate(56, 70).unwrap().minus(rate(48, 80).unwrap())), [524, 3_339]);
-        assert_eq!(rate(0, 0), None);
     }
 }

@@ -3,11 +3,11 @@
 use askama::Template;
 
 use super::fault::Reply;
-use super::figures::Estimate;
 use super::findings::{PAGE, paginate};
 use super::frame::Frame;
 use super::{format, page};
-use crate::store::{FixRow, Tally};
+use crate::estimate::Estimate;
+use crate::store::FixRow;
 
 #[derive(Template)]
 #[template(path = "fixes.html")]
@@ -47,11 +47,7 @@ pub(super) async fn list(frame: Frame) -> Reply {
         proved: count(&|_, verification| verification == "proved"),
         skipped: count(&|state, _| state == "skipped"),
         decided: merged + closed,
-        merge_rate: Estimate::rate(&Tally {
-            resolved: merged,
-            unresolved: closed,
-            ..Tally::default()
-        }),
+        merge_rate: Estimate::share(merged, merged + closed),
         fixes,
         frame,
     }))

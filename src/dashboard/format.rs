@@ -2,8 +2,9 @@
 
 use jiff::Timestamp;
 
-use super::figures::{Estimate, judged};
+use super::figures::{judged, rate};
 use crate::budget::Dollars;
+use crate::estimate::Estimate;
 use crate::report::grouped;
 use crate::store::{Tally, now};
 
@@ -74,7 +75,7 @@ pub(super) struct Rate {
 
 impl From<Tally> for Rate {
     fn from(tally: Tally) -> Self {
-        Self { tally, judged: judged(&tally), estimate: Estimate::rate(&tally) }
+        Self { tally, judged: judged(&tally), estimate: rate(&tally) }
     }
 }
 

@@ -175,6 +175,13 @@ impl FileDiff {
         self.lines().filter(|line| line.is_changed()).count()
     }
 
+    /// Those of its lines that are to be shown, as a model reads them.
+    pub fn render(&self, is_shown: impl Fn(&Line) -> bool) -> String {
+        let shown = |hunk: &Hunk| hunk.lines.iter().filter(|it| is_shown(it)).cloned().collect();
+        let hunks = self.hunks.iter().map(shown).filter(|lines: &Vec<Line>| !lines.is_empty());
+        self.header() + &hunks.map(|lines| render_hunk(&lines)).collect::<String>() + "\n"
+    }
+
     /// The line that introduces this file to the model.
     pub fn header(&self) -> String {
         let path = one_line(&self.path);
@@ -208,6 +215,11 @@ impl Diff {
     /// The files, in order of path.
     pub fn files(&self) -> &[FileDiff] {
         &self.files
+    }
+
+    /// All of it, as a model reads it.
+    pub fn render(&self) -> String {
+        self.files.iter().map(|file| file.render(|_| true)).collect()
     }
 
     /// The change to the file at `path`.

@@ -120,6 +120,32 @@ pub fn check_out_branch(dir: &Path, remote: &Remote, branch: &str) -> Result<Che
     mirror.check_out(tip.clone(), tip, branch.to_owned())
 }
 
+/// The change from `base` to `head`, as if nothing had come after it. What the mirror at `dir`
+/// already has is not fetched again.
+pub fn check_out_past(
+    dir: &Path,
+    remote: &Remote,
+    base: &ObjectId,
+    head: &ObjectId,
+) -> Result<Checkout> {
+    let mirror = Mirror::open(dir, remote)?;
+    let [base_ref, head_ref] = [base, head].map(|id| format!("refs/past/{id}"));
+    if mirror.resolve(&base_ref).and(mirror.resolve(&head_ref)).is_err() {
+        mirror.fetch(&[&format!("{base}:{base_ref}"), &format!("{head}:{head_ref}")])?;
+    }
+    mirror.git.run(&["update-ref", TRUSTED, &base_ref])?;
+    let start = ObjectId::parse(&mirror.git.run(&["merge-base", &base_ref, &head_ref])?)?;
+    mirror.check_out(start, head.clone(), format!("{}...{}", base.short(), head.short()))
+}
+
+/// Brings a whole copy of the remote's default branch, files and all, up to date at `dir`.
+pub fn copy(dir: &Path, remote: &Remote) -> Result<()> {
+    let Mirror { git, _lock, .. } = Mirror::open(dir, remote)?;
+    git.run(&["fetch", "--quiet", "--no-tags", "origin", "+HEAD:refs/heads/main"])
+        .context("could not fetch the repository")?;
+    git.run(&["symbolic-ref", "HEAD", "refs/heads/main"]).map(drop)
+}
+
 /// Where `head` left the branch. Once it is merged, the branch is taken as it was just before.
 fn merge_base(git: &Git, branch: &str, head: &ObjectId) -> Result<ObjectId> {
     let base_with =

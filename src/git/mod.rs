@@ -27,9 +27,9 @@ use serde::{Deserialize, Serialize};
 
 pub use cache::trim_mirrors;
 pub use changes::{ChangedFile, Delta, MAX_FILES};
-pub use history::Commit;
+pub use history::{Commit, Logged, Origin, is_fix};
 pub use local::{Selection, check_out, whereabouts};
-pub use mirror::{PullRefs, Remote, check_out_branch, check_out_pull};
+pub use mirror::{PullRefs, Remote, check_out_branch, check_out_past, check_out_pull, copy};
 pub use objects::MAX_FILE_BYTES;
 pub use scratch::Scratch;
 pub use splice::Splice;

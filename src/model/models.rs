@@ -84,13 +84,14 @@ impl Models {
 
     /// The model for `role`, and then its fallbacks. A jury's models take its seats in turn.
     pub fn chain(&self, role: Role, seat: usize) -> Vec<&Model> {
-        let Roster { main, jury, validator, fixer, cheap, fallbacks } = &self.roster;
+        let Roster { main, jury, validator, fixer, cheap, judge, fallbacks } = &self.roster;
         let own = match role {
             Role::Find => jury.get(seat % jury.len().max(1)),
             Role::Triage | Role::Merge | Role::Locate => cheap.as_ref(),
             Role::Fix | Role::Critic if seat == Self::LIGHT_SEAT => cheap.as_ref(),
             Role::Fix => fixer.as_ref(),
             Role::Validate | Role::Resolve | Role::Prove | Role::Critic => validator.as_ref(),
+            Role::Grade => judge.as_ref(),
             Role::Answer | Role::Search | Role::Probe => None,
         };
         distinct([own.unwrap_or(main)].into_iter().chain(fallbacks))

@@ -11,13 +11,16 @@ use super::bundle::Bundle;
 use super::context::{Part, context};
 use super::plan::{Event, Jury, Session};
 use super::shuffle::Shuffles;
-use super::{brief, bucket, cite, filter, vote};
+use super::vote::Support;
+use super::{brief, bucket, cite, filter};
 use crate::agent::{AgentError, Answer, Crew, lenient};
 use crate::budget::Role;
 use crate::diff::Side;
 use crate::finding::{Category, DropReason, Dropped, Finding, Location, Severity};
 use crate::model::Prefix;
 use crate::rules::Rulebook;
+
+pub(super) const PROMPT: &str = include_str!("prompts/find.md");
 
 /// How often a failed pass is replaced.
 const MAX_REPLACEMENTS: usize = 2;
@@ -88,7 +91,7 @@ fn category<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Category, D::E
 
 impl Answer for Report {
     const TOOL: &str = "report_findings";
-    const PROMPT: &str = include_str!("prompts/find.md");
+    const PROMPT: &str = PROMPT;
     const ROLE: Role = Role::Find;
 
     fn check(&self) -> Result<(), String> {
@@ -151,12 +154,8 @@ pub(super) async fn find<'a>(
             }
         }
         let is_split = || {
-            vote::is_split(
-                &bucket::candidates(&panel.candidates),
-                jury.quorum,
-                jury.most - seats,
-                is_wanted,
-            )
+            let buckets = bucket::candidates(&panel.candidates);
+            jury.is_split(seats, buckets.iter().map(|bucket| Support::of(bucket, is_wanted)))
         };
         if panel.failure.is_some() || !is_split() {
             return panel;

@@ -44,6 +44,7 @@ pub use plan::{Event, Jury, Plan};
 pub use prior::{Known, Prior, Remark};
 pub use skip::{SkipReason, Skipped, worth_reading};
 pub use trace::{Bucket, Trace};
+pub use vote::Support;
 
 use crate::agent::Workspace;
 use crate::code::Codebase;
@@ -51,6 +52,9 @@ use crate::config::RuleFile;
 use crate::finding::Finding;
 use news::News;
 use plan::Session;
+
+/// Our own instructions for the jury and the validator.
+pub const PROMPTS: [&str; 2] = [find::PROMPT, validate::PROMPT];
 
 /// Reads the change in `code` under its rules. The review so far only names its files.
 pub async fn open(

@@ -14,10 +14,12 @@ use crate::agent::{Agent, AgentError, Answer, Workspace, lenient};
 use crate::budget::Role;
 use crate::code::identifiers;
 use crate::config::Effort;
-use crate::diff::{FileDiff, Line, Side, clip, one_line, render_hunk};
+use crate::diff::{FileDiff, Side, clip, one_line};
 use crate::finding::{Citation, DropReason, Finding, Fix, RuleKind, Severity};
 use crate::model::Prefix;
 use crate::rules::is_rule_file;
+
+pub(super) const PROMPT: &str = include_str!("prompts/validate.md");
 
 /// A diff up to this size is shown whole; of a larger one, the part around the finding.
 const WHOLE_DIFF_BYTES: usize = 24_000;
@@ -69,7 +71,7 @@ enum Verdict {
 
 impl Answer for Judgement {
     const TOOL: &str = "report_verdict";
-    const PROMPT: &str = include_str!("prompts/validate.md");
+    const PROMPT: &str = PROMPT;
     const ROLE: Role = Role::Validate;
 }
 
@@ -254,25 +256,7 @@ impl Judgement {
 fn whole_diff(workspace: &Workspace, limit: usize) -> Option<String> {
     let files = workspace.diff.files();
     let size: usize = files.iter().flat_map(FileDiff::lines).map(|line| line.text.len() + 8).sum();
-    (size <= limit).then(|| {
-        format!(
-            "# The diff\n\n{}",
-            files.iter().map(|file| render(file, |_| true)).collect::<String>()
-        )
-    })
-}
-
-fn render(file: &FileDiff, is_shown: impl Fn(&Line) -> bool) -> String {
-    let hunks = file
-        .hunks
-        .iter()
-        .map(|hunk| hunk.lines.iter().filter(|line| is_shown(line)).cloned().collect::<Vec<_>>());
-    file.header()
-        + &hunks
-            .filter(|lines| !lines.is_empty())
-            .map(|lines| render_hunk(&lines))
-            .collect::<String>()
-        + "\n"
+    (size <= limit).then(|| format!("# The diff\n\n{}", workspace.diff.render()))
 }
 
 /// The claim, after the code around it and up to `excerpt_bytes` of the diff near it. Its votes and confidence are left out.
@@ -285,7 +269,7 @@ fn task(workspace: &Workspace, finding: &Finding, excerpt_bytes: Option<usize>) 
     if let Some((file, limit)) = workspace.diff.file(&location.path).zip(excerpt_bytes) {
         let margin = (DIFF_MARGIN as usize * limit / WHOLE_DIFF_BYTES) as u32;
         let shown = around(margin, location.start_line, location.end_line);
-        let diff = render(file, |line| {
+        let diff = file.render(|line| {
             shown.contains(if location.side == Side::New { &line.new } else { &line.old })
         });
         task += &format!(

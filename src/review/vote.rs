@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::find::{Candidate, Panel};
 use super::merge::merge;
+use super::plan::Jury;
 use crate::finding::{DropReason, Dropped, Finding};
 
 /// A candidate that is less sure than this is not worth another pass.
@@ -14,18 +15,32 @@ pub(super) fn votes(bucket: &[&Candidate]) -> usize {
     bucket.iter().map(|candidate| candidate.pass).collect::<HashSet<_>>().len()
 }
 
-/// Whether a likely bug is short of the quorum, and the `spare` seats could still give it one.
-pub(super) fn is_split(
-    buckets: &[Vec<&Candidate>],
-    quorum: usize,
-    spare: usize,
-    is_wanted: impl Fn(&Finding) -> bool,
-) -> bool {
-    let is_likely = |Candidate { finding, .. }: &&Candidate| {
-        finding.confidence >= WORTH_A_PASS && is_wanted(finding)
-    };
-    let is_within_reach = |votes: usize| votes < quorum && votes + spare >= quorum;
-    buckets.iter().any(|bucket| is_within_reach(votes(bucket)) && bucket.iter().any(is_likely))
+/// What stands behind one bucket.
+#[derive(Clone, Copy, Debug)]
+pub struct Support {
+    /// How many passes are in it.
+    pub votes: usize,
+    /// How sure its surest candidate is.
+    pub confidence: f64,
+}
+
+impl Support {
+    /// That of `bucket`. A candidate that is not wanted gives no reason to be sure.
+    pub(super) fn of(bucket: &[&Candidate], is_wanted: impl Fn(&Finding) -> bool) -> Self {
+        let wanted = bucket.iter().map(|it| &it.finding).filter(|finding| is_wanted(finding));
+        let confidence = wanted.map(|finding| finding.confidence).fold(0.0, f64::max);
+        Self { votes: votes(bucket), confidence }
+    }
+}
+
+impl Jury {
+    /// Whether, after so many `seats`, a likely bug is short of the quorum and could still reach it.
+    pub fn is_split(&self, seats: usize, buckets: impl IntoIterator<Item = Support>) -> bool {
+        buckets.into_iter().any(|Support { votes, confidence }| {
+            confidence >= WORTH_A_PASS
+                && (votes + 1..=votes + self.most - seats).contains(&self.quorum)
+        })
+    }
 }
 
 /// The buckets that reach the quorum. A pass that failed is no vote against.

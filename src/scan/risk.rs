@@ -6,29 +6,15 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use crate::agent::Workspace;
-use crate::code::{identifiers, is_peripheral, is_source, is_test};
+use crate::code::{is_peripheral, is_source, is_test};
 use crate::diff::Side;
-use crate::git::{Commit, MAX_FILE_BYTES, ObjectId};
+use crate::git::{Commit, MAX_FILE_BYTES, ObjectId, is_fix};
 use crate::review;
 
 /// A commit counts half after half a year, from the newest commit back.
 const HALF_LIFE_SECONDS: f64 = 180.0 * 86_400.0;
 const FIX_WEIGHT: f64 = 3.0;
 const RISKY_NAME_FACTOR: f64 = 1.5;
-
-const FIX_WORDS: &[&str] = &[
-    "bug",
-    "bugfix",
-    "crash",
-    "cve",
-    "fix",
-    "fixed",
-    "fixes",
-    "hotfix",
-    "leak",
-    "regression",
-    "revert",
-];
 
 /// Parts of the names of code that guards something, takes outside input or shares state.
 const RISKY_NAMES: &[&str] = &[
@@ -108,12 +94,10 @@ fn churn(history: &[Commit]) -> HashMap<&str, f64> {
     let newest = history.iter().map(|commit| commit.time).max().unwrap_or_default();
     let mut churn = HashMap::new();
     for Commit { time, message, paths } in history {
-        let subject = message.lines().next().unwrap_or_default().to_lowercase();
-        let is_fix = identifiers(&subject).any(|word| FIX_WORDS.contains(&word));
         let decay = 0.5_f64.powf(newest.abs_diff(*time) as f64 / HALF_LIFE_SECONDS);
         for path in paths {
             *churn.entry(path.as_str()).or_default() +=
-                decay * if is_fix { FIX_WEIGHT } else { 1.0 };
+                decay * if is_fix(message) { FIX_WEIGHT } else { 1.0 };
         }
     }
     churn

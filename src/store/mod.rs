@@ -34,7 +34,7 @@ pub use sessions::Session;
 use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::{Migration, MigrationType, Migrator};
 use sqlx::{AnyPool, AssertSqlSafe, Executor, SqlSafeStr, query, query_scalar};
-pub use stats::{Effort, Spread, Tally};
+pub use stats::{Effort, Tally};
 pub use teams::Team;
 
 const MIGRATIONS: &[(&str, &str)] = &[("start", include_str!("../../migrations/1_start.sql"))];

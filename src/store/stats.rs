@@ -9,6 +9,7 @@ use serde::Serialize;
 use sqlx::FromRow;
 
 use super::{Fate, Filter, Store};
+use crate::estimate::Spread;
 
 /// Findings, counted by their fate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
@@ -79,15 +80,6 @@ pub struct Effort {
     pub cost_usd: f64,
     /// How many pieces of work have no known cost.
     pub unpriced: i64,
-}
-
-/// The size, sum and sum of squares of a sample.
-#[derive(Clone, Copy, Debug, Default)]
-#[expect(missing_docs, reason = "the names say it all")]
-pub struct Spread {
-    pub count: i64,
-    pub sum: f64,
-    pub squares: f64,
 }
 
 fn gather<K: Ord>(rows: impl IntoIterator<Item = (K, String, i64, i64)>) -> BTreeMap<K, Tally> {

@@ -70,20 +70,3 @@ fn a_change_with_nothing_to_read_asks_no_model() {
     let run = bugjury(&repo).model(&model).run(&["review"]);
     assert!(run.stdout.contains("Nothing to review") && run.code == 0 && model.requests() == 0);
 }
-
-#[test]
-fn replay_gives_buckets_beside_its_scores() {
-    let finding =
-        |pass: u32, text: &str, bug: &str| json!({"pass": pass, "description": text, "bug": bug});
-    let findings = [
-        finding(1, "The mutex is never unlocked", "a"),
-        finding(1, "SQL injection in sort", "b"),
-        finding(2, "A mutex stays locked, never unlocked", "a"),
-    ];
-    let repo = Repo::folder();
-    repo.write("passes.jsonl", json!({"id": "one", "findings": findings}).to_string());
-    let scored =
-        bugjury(&repo).run(&["bench", "replay", "passes.jsonl", "--format", "json"]).json();
-    assert_eq!(scored["changes"], json!([{"id": "one", "buckets": [[0, 2], [1]]}]));
-    assert_eq!(scored["f1"], 1.0);
-}

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::Result;
 
 use super::changed::{Fate, Symbol};
-use super::fit::{self, Fit, Judge};
+use super::fit::{self, Fit, Judge, is_compound};
 use super::page::Snippet;
 use super::{around, header, length};
 use crate::agent::Workspace;
@@ -179,18 +179,18 @@ fn rank(symbol: &Symbol, words: &[&str], files: &[(&str, Vec<Option<Fit>>)]) -> 
     Holders { paths: paths.collect(), bar: picky.map_or(Fit::Unlikely, |_| Fit::Possible) }
 }
 
-/// Whether `name` is of several words, and so unlikely to mean two things.
-fn is_compound(name: &str) -> bool {
-    name.trim_matches('_').contains('_') || name.chars().skip(1).any(char::is_uppercase)
-}
-
 /// The untouched lines of `source` that use `symbol`, best fit first and none under `bar`. An import
 /// is a use only of what is gone.
 fn uses(workspace: &Workspace, symbol: &Symbol, source: &Source, bar: Fit) -> Vec<u32> {
     let mentions = source.mentions(&symbol.name);
     let is_tied = source.path == symbol.path
         || symbol.hints.iter().any(|hint| source.text.as_str().contains(hint));
-    if !is_tied && mentions.iter().any(|(_, is_defined)| *is_defined) && symbol.fate == Fate::Body {
+    let is_elsewhere = source.path != symbol.path;
+    // Outside C, where it may be a prototype, a free function of the same name is the file's own.
+    let is_c = Language::of(&symbol.path).map(Language::family) == Some(Language::C.family());
+    let means_its_own = (!is_tied && symbol.fate == Fate::Body)
+        || (is_elsewhere && symbol.owner.is_none() && symbol.fate < Fate::Removed && !is_c);
+    if means_its_own && mentions.iter().any(|(_, is_defined)| *is_defined) {
         return Vec::new();
     }
     let diff = workspace.diff.file(&source.path);
@@ -198,14 +198,19 @@ fn uses(workspace: &Workspace, symbol: &Symbol, source: &Source, bar: Fit) -> Ve
         |line: &u32| source.outline.imports.iter().any(|import| import.lines.contains(line));
     // Another definition of the name may be an override or a prototype that had to change too.
     let counts = |&(line, is_defined): &(u32, bool)| {
-        let is_peer = source.path != symbol.path && is_tied && symbol.fate > Fate::Body;
+        let is_peer = is_elsewhere && is_tied && symbol.fate > Fate::Body;
         (!is_defined || is_peer) && (symbol.fate == Fate::Removed || !is_import(&line))
     };
     let lines = mentions.into_iter().filter(counts).map(|(line, _)| line);
     let untouched = lines.filter(|&line| !diff.is_some_and(|diff| diff.covers(&(line..=line))));
     let judge = symbol.owner.as_deref().map(|owner| Judge::new(source, owner));
-    let fit = |line| judge.as_ref().map_or(Fit::Likely, |judge| judge.fit(&symbol.name, line));
-    let ranked: BTreeSet<_> = untouched.map(|line| (Reverse(fit(line)), line)).collect();
+    let fit = |line| match &judge {
+        Some(judge) => Some(judge.fit(&symbol.name, line)),
+        None => fit::may_be_free(source.text.line(line), &symbol.name, &symbol.hints)
+            .then_some(Fit::Likely),
+    };
+    let ranked: BTreeSet<_> =
+        untouched.filter_map(|line| Some((Reverse(fit(line)?), line))).collect();
     let fitting = ranked.into_iter().take_while(|(Reverse(fit), _)| *fit >= bar);
     fitting.map(|(_, line)| line).take(quota(symbol).1 + 1).collect()
 }

@@ -15,6 +15,10 @@ use crate::diff::{FileStatus, Line, LineKind, Side};
 const CONSTRUCTORS: &[&str] =
     &["__init__", "__construct", "constructor", "init", "initialize", "new"];
 
+/// The language calls these on a program's behalf, so a search for the name finds only namesakes.
+const IMPLICIT: &[&str] =
+    &["clone", "cmp", "default", "deref", "drop", "eq", "fmt", "from", "hash", "main", "try_from"];
+
 /// What happened to a definition, least likely to break its users first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Fate {
@@ -61,7 +65,7 @@ fn was_in_body(new: &Source, line: &Line) -> bool {
 
 /// The type that `found` is a member of: the one around it, or the one that its header names, as
 /// in `int Table::get(` and `func (t *Table[K]) Get(`.
-fn owner<'s>(source: &'s Source, found: &Definition) -> Option<&'s str> {
+pub(super) fn owner<'s>(source: &'s Source, found: &Definition) -> Option<&'s str> {
     if let Some(parent) = source.outline.parent(found) {
         return (parent.shape == Shape::Type).then_some(&parent.name);
     }
@@ -147,7 +151,7 @@ fn of_file(workspace: &Workspace, edit: &Edit<'_>) -> Vec<Symbol> {
     };
     fates
         .into_iter()
-        .filter(|((name, _), _)| !name.starts_with("__") && name != "main")
+        .filter(|((name, _), _)| !name.starts_with("__") && !IMPLICIT.contains(&name.as_str()))
         .map(symbol)
         .collect()
 }

@@ -9,7 +9,7 @@ use crate::code::{Source, identifiers, receiver};
 /// Members of every language's own collections and streams. However few files hold one of these,
 /// most mean something else by it.
 const STOCK_MEMBERS: &str = "add all append apply call clear clone close contains copy count delete \
-    each encode decode equals extend filter find first flush format get has index insert items iter \
+    each encode decode equals extend filter find first flush format get has index insert is_empty items iter \
     join keys last len length list load lock map name next open parse pop push put read remove \
     replace reset run send set setdefault size sort split start string to_s to_string tostring \
     type update value values write";
@@ -29,6 +29,21 @@ pub(super) enum Fit {
 
 pub(super) fn is_stock(name: &str) -> bool {
     STOCK_MEMBERS.split(' ').any(|stock| name.eq_ignore_ascii_case(stock))
+}
+
+/// Whether `name` on `line` may mean a free function of one of `modules`: `out.write` does not.
+pub(super) fn may_be_free(line: &str, name: &str, modules: &[String]) -> bool {
+    let is_free = |word: &str| {
+        let before = &line.as_bytes()[..word.as_ptr().addr() - line.as_ptr().addr()];
+        receiver(before)
+            .is_none_or(|it| SELVES.contains(&it) || modules.iter().any(|module| module == it))
+    };
+    !is_stock(name) || identifiers(line).filter(|word| *word == name).any(is_free)
+}
+
+/// Whether `name` is of several words, and so unlikely to mean two things.
+pub(super) fn is_compound(name: &str) -> bool {
+    name.trim_matches('_').contains('_') || name.chars().skip(1).any(char::is_uppercase)
 }
 
 /// How well the name `receiver` fits the type `owner`.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::page::Snippet;
-use super::{Edit, around, header, length};
+use super::{Edit, around, changed, fit, header, length};
 use crate::agent::Workspace;
 use crate::code::{
     Codebase, Definition, Language, Presence, Shape, Source, graph, identifiers, is_test,
@@ -36,7 +36,7 @@ pub(super) fn find(
     for (edit, source) in sources.filter(|(_, source)| source.outline.depth > 0).take(MAX_EDITS) {
         let mut wanted = Vec::new();
         for (name, stands_out) in names(edit, source) {
-            match definitions(source, name) {
+            match definitions(source, name, source) {
                 found if found.is_empty() && stands_out => wanted.push(name),
                 found => snippets.extend(
                     found.into_iter().filter(|found| stands_out || found.0).map(|found| found.1),
@@ -63,7 +63,7 @@ pub(super) fn find(
             snippets.extend(
                 homes[home.path.as_str()]
                     .iter()
-                    .flat_map(|name| definitions(&home, name))
+                    .flat_map(|name| definitions(&home, name, source))
                     .map(|found| found.1),
             );
         }
@@ -125,15 +125,22 @@ fn visible<'c>(
     Ok(files)
 }
 
-/// Each definition of `name` in `source`, with whether it is a value of the whole file.
-fn definitions(source: &Source, name: &str) -> Vec<(bool, Snippet)> {
+/// Each definition of `name` in `source` that `user` may mean, with whether it is a value of the
+/// whole file. A member with a plain name, such as `path`, counts only if `user` names its type.
+fn definitions(source: &Source, name: &str, user: &Source) -> Vec<(bool, Snippet)> {
+    let is_plain = fit::is_stock(name) || !fit::is_compound(name);
+    let may_be_meant = |found: &&Definition| {
+        changed::owner(source, found)
+            .filter(|_| is_plain)
+            .is_none_or(|owner| !user.mentions(owner).is_empty())
+    };
     let snippet =
         |lines| Snippet { source: source.clone(), lines, why: format!("defines `{name}`") };
     let found: Vec<_> = match source.outline.depth {
         0 => (source.mentions(name).into_iter().filter(|(_, is_defined)| *is_defined))
             .map(|(line, _)| (false, snippet(vec![around(line + MAX_LINES / 4, MAX_LINES / 4)])))
             .collect(),
-        _ => (source.outline.named(name).take(MAX_DEFINITIONS + 2))
+        _ => (source.outline.named(name).filter(may_be_meant).take(MAX_DEFINITIONS + 2))
             .map(|found| {
                 (
                     found.shape == Shape::Value && found.parent.is_none(),

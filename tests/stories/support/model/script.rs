@@ -19,6 +19,11 @@ pub enum Role {
     Prove,
     /// Says whether that test fails for the right reason.
     Failure,
+    /// Matches the findings of a benchmark case to its known bugs.
+    Match,
+    Label,
+    /// Checks a mined case.
+    Cause,
 }
 
 #[derive(Clone, Debug)]
@@ -57,6 +62,9 @@ impl Call {
             ("report_critique", Role::Critic),
             ("report_test", Role::Prove),
             ("report_failure", Role::Failure),
+            ("report_matches", Role::Match),
+            ("report_labels", Role::Label),
+            ("report_cause", Role::Cause),
         ];
         let role =
             reports.iter().find(|(tool, _)| system.contains(tool)).map_or(Role::Find, |it| it.1);
