@@ -22,7 +22,7 @@ pub struct Bar {
 impl Bar {
     /// Among the passes of one review. Any cosine from 0.20 to 0.36 scores the same.
     pub const JURY: Self = Self { cosine: 0.24, same_lines: 0.10 };
-    /// Against an earlier review, where a false match silences a new bug.
+    /// Against an earlier review or another jury, where a false match silences a new bug.
     pub const EARLIER: Self = Self { cosine: 0.40, same_lines: 0.25 };
 }
 
@@ -107,6 +107,18 @@ pub fn buckets(reports: &[Report<'_>], bar: Bar) -> Vec<Vec<usize>> {
     }
     buckets.sort_by_key(|bucket| bucket.iter().min().copied());
     buckets
+}
+
+/// The indexes of those `reports` that read like one from another source.
+pub(super) fn alike_across_sources(reports: &[Report<'_>]) -> Vec<usize> {
+    let cosines = cosines(reports);
+    let is_alike = |a: &usize| {
+        let mut others = reports.iter().zip(&cosines[*a]);
+        others.any(|(other, cosine)| {
+            other.source != reports[*a].source && *cosine >= Bar::JURY.cosine
+        })
+    };
+    (0..reports.len()).filter(is_alike).collect()
 }
 
 /// The cosine of each pair's TF-IDF vectors.

@@ -123,8 +123,8 @@ async fn relocate(workspace: &Arc<Workspace>, index: usize, earlier: &Earlier) -
     Relocated { index, finding, is_there }
 }
 
-/// `findings` of one file, less those that say what a better one says of the same lines. The
-/// juries of two bundles can meet one bug from either end.
+/// `findings` of one file, less those that say what a better one says of the same lines. A
+/// rule and the jury can both meet one bug.
 fn distinct(mut findings: Vec<Finding>, review: &mut Review) -> Vec<Finding> {
     findings.sort_by_cached_key(|finding| {
         (!finding.is_certain(), finding.is_mechanical(), finding.rank())

@@ -110,6 +110,8 @@ impl Answer for Report {
 
 /// A finding of one pass.
 pub(super) struct Candidate {
+    /// The number of its bundle, and of its pass in the jury on that.
+    pub bundle: usize,
     pub pass: usize,
     pub finding: Finding,
 }
@@ -140,8 +142,12 @@ pub(super) async fn find<'a>(
     let (candidates, rejected) = Default::default();
     let mut panel =
         Panel { bundle, candidates, rejected, notes, synopsis: None, finished: 0, failure: None };
-    let is_wanted =
-        |finding: &Finding| filter::objection(finding, &session.workspace.rules.settings).is_none();
+    // A doubt about another bundle's file is for that bundle's jury to settle.
+    let is_wanted = |finding: &Finding| {
+        let (workspace, path) = (session.workspace, &finding.location.path);
+        filter::objection(finding, &workspace.rules.settings).is_none()
+            && (workspace.diff.file(path).is_none() || bundle.paths().any(|own| own == path))
+    };
     let crew = Crew { is_hurried: jury.is_hurried, ..session.crew };
     let mut seats = jury.least;
     loop {
@@ -272,9 +278,11 @@ impl Panel<'_> {
                 ..placed.finding(title, description, report.severity, report.category)
             };
             match (is_found, cited(&session.workspace.rules, finding, report.rule.as_deref())) {
-                (true, Ok(finding)) => {
-                    self.candidates.push(Candidate { pass: self.finished, finding })
-                }
+                (true, Ok(finding)) => self.candidates.push(Candidate {
+                    bundle: self.bundle.number,
+                    pass: self.finished,
+                    finding,
+                }),
                 (true, Err(finding)) => self.rejected.push(
                     finding.dropped(DropReason::Rule, "The rule that it cites is for other files."),
                 ),

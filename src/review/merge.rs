@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::brief::quoted;
 use super::find::{Candidate, MAX_DESCRIPTION_BYTES};
 use super::plan::Session;
+use super::pool::Poll;
 use super::vote::votes;
 use crate::agent::Answer;
 use crate::budget::Role;
@@ -29,13 +30,9 @@ impl Answer for Merged {
 }
 
 /// The finding of `bucket`, in the cheap model's words if there is one and it answers.
-pub(super) async fn reword(
-    session: &Session<'_>,
-    bucket: Vec<&Candidate>,
-    passes: usize,
-) -> Finding {
-    let finding = merge(&bucket, passes);
-    let reports = || bucket.iter().map(|candidate| &candidate.finding.description);
+pub(super) async fn reword(session: &Session<'_>, poll: Poll<'_>) -> Finding {
+    let finding = merge(&poll.candidates, poll.passes());
+    let reports = || poll.candidates.iter().map(|candidate| &candidate.finding.description);
     if !session.crew.models.has_cheap() || reports().all(|report| *report == finding.description) {
         return finding;
     }
@@ -70,7 +67,7 @@ pub(super) fn merge(bucket: &[&Candidate], passes: usize) -> Finding {
         votes: votes(bucket),
         ballots: bucket
             .iter()
-            .map(|Candidate { pass, finding }| Ballot {
+            .map(|Candidate { pass, finding, .. }| Ballot {
                 pass: *pass,
                 title: finding.title.clone(),
                 confidence: finding.confidence,

@@ -19,6 +19,7 @@ mod merge;
 mod news;
 mod outcome;
 mod plan;
+mod pool;
 mod prior;
 #[cfg(test)]
 mod properties;
@@ -99,14 +100,8 @@ pub async fn review(code: Codebase, plan: &Plan<'_>, prior: &Prior) -> Result<Re
 async fn deliberate(session: &Session<'_>, review: &mut Review) -> Result<Vec<Finding>> {
     let (jury, bundles) = afford::afford(session, bundle::split(session).await?, review);
     let panels = join_all(bundles.iter().map(|bundle| find::find(session, jury, bundle))).await;
-    let mut merges = Vec::new();
-    for panel in &panels {
-        review.note_panel(panel);
-        let buckets = bucket::candidates(&panel.candidates);
-        let elected = vote::vote(buckets, panel, jury.quorum, &mut review.dropped);
-        merges.extend(
-            elected.into_iter().map(|bucket| merge::reword(session, bucket, panel.finished)),
-        );
-    }
-    Ok(join_all(merges).await)
+    panels.iter().for_each(|panel| review.note_panel(panel));
+    let polls = pool::pool(session, &panels).await;
+    let elected = vote::vote(polls, jury.quorum, &mut review.dropped);
+    Ok(join_all(elected.into_iter().map(|poll| merge::reword(session, poll))).await)
 }

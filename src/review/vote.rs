@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::find::{Candidate, Panel};
+use super::find::Candidate;
 use super::merge::merge;
 use super::plan::Jury;
+use super::pool::Poll;
 use crate::finding::{DropReason, Dropped, Finding};
 
 /// A candidate that is less sure than this is not worth another pass.
@@ -12,7 +13,7 @@ const WORTH_A_PASS: f64 = 0.4;
 
 /// How many different passes are in `bucket`.
 pub(super) fn votes(bucket: &[&Candidate]) -> usize {
-    bucket.iter().map(|candidate| candidate.pass).collect::<HashSet<_>>().len()
+    bucket.iter().map(|candidate| (candidate.bundle, candidate.pass)).collect::<HashSet<_>>().len()
 }
 
 /// What stands behind one bucket.
@@ -43,23 +44,19 @@ impl Jury {
     }
 }
 
-/// The buckets that reach the quorum. A pass that failed is no vote against.
+/// The polls that reach the quorum. A pass that failed is no vote against.
 pub(super) fn vote<'a>(
-    buckets: Vec<Vec<&'a Candidate>>,
-    panel: &Panel<'_>,
+    polls: Vec<Poll<'a>>,
     quorum: usize,
     dropped: &mut Vec<Dropped>,
-) -> Vec<Vec<&'a Candidate>> {
-    let quorum = quorum.min(panel.finished);
+) -> Vec<Poll<'a>> {
     let (elected, defeated): (Vec<_>, Vec<_>) =
-        buckets.into_iter().partition(|bucket| votes(bucket) >= quorum);
-    dropped.extend(defeated.iter().map(|bucket| {
-        let detail = format!(
-            "{} of {} passes reported it, and {quorum} must.",
-            votes(bucket),
-            panel.finished
-        );
-        merge(bucket, panel.finished).dropped(DropReason::TooFewVotes, detail)
+        polls.into_iter().partition(|poll| votes(&poll.candidates) >= quorum.min(poll.passes()));
+    dropped.extend(defeated.iter().map(|poll| {
+        let (votes, passes) = (votes(&poll.candidates), poll.passes());
+        let detail =
+            format!("{votes} of {passes} passes reported it, and {} must.", quorum.min(passes));
+        merge(&poll.candidates, passes).dropped(DropReason::TooFewVotes, detail)
     }));
     elected
 }

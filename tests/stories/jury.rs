@@ -158,3 +158,42 @@ fn only_at_high_effort_does_an_undecided_finding_get_a_deeper_look() {
         assert_eq!(run.places().len(), confirmed, "{effort}");
     }
 }
+
+/// A change of two bundles, each of whose juries reports what `bug` makes of its own file.
+fn two_bundles(bug: fn(&str) -> Bug, pool: Reply) -> (Run, Model) {
+    let repo = Repo::changing(&[], &[("a.py", &lines("a", 3_000)), ("b.py", &lines("b", 3_000))]);
+    let model = Model::new(move |call| match call.role {
+        Role::Find => {
+            Reply::findings(&[bug(if call.opening.contains("+a_9 =") { "a" } else { "b" })])
+        }
+        Role::Pool => pool.clone(),
+        _ => Reply::confirmed(),
+    });
+    (bugjury(&repo).model(&model).review(&[]), model)
+}
+
+#[test]
+fn a_bug_that_two_juries_meet_in_one_file_is_one_finding_with_all_their_votes() {
+    let bug = |own: &str| match own {
+        "a" => Bug::new("a.py", 1, "a_1 = 1\na_2 = 2\na_3 = 3", "The first value is too low"),
+        _ => Bug::new("a.py", 3, "a_3 = 3", "The first value is far too low"),
+    };
+    let (run, model) = two_bundles(bug, Reply::Refusal);
+    assert_eq!(run.list("findings", &["votes", "passes"]), ["6:6"]);
+    assert!(model.calls(Role::Pool).is_empty());
+}
+
+#[test]
+fn across_files_a_model_says_whether_it_is_one_bug_and_its_failure_loses_none() {
+    let bug = |own: &str| {
+        Bug::new(&format!("{own}.py"), 1, &format!("{own}_1 = 1"), "The value is too low")
+    };
+    let groups = |groups| Reply::call("report_repeats", json!({"groups": groups}));
+    for (pool, places) in [
+        (groups(json!([[2, 1, 1, 9], [0, 2]])), &["a.py:1"][..]),
+        (groups(json!([])), &["a.py:1", "b.py:1"]),
+        (Reply::Refusal, &["a.py:1", "b.py:1"]),
+    ] {
+        assert_eq!(two_bundles(bug, pool).0.places(), places);
+    }
+}

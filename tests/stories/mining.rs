@@ -25,7 +25,7 @@ fn history() -> (Repo, [String; 3]) {
     repo.write("pager.py", format!("import os\n\n{}", buggy_pager())).commit("Import os");
     repo.write("pager.py", format!("import os\n\n{PAGER}")).commit("Fix a crash in last()");
     repo.write("pager.py", format!("import sys\n\n{PAGER}")).commit("Fix a typo");
-    (repo, [by_pull, by_id, blamed])
+    (repo, [blamed, by_pull, by_id])
 }
 
 #[test]
@@ -34,7 +34,7 @@ fn causes_are_found_by_name_and_by_blame_and_make_a_run() {
     let run = bugjury(&repo).run(&["bench", "mine"]);
     let (cases, heads) = mined(&run);
     assert_eq!(heads, causes);
-    let bug = &cases[2]["bugs"][0];
+    let bug = &cases[0]["bugs"][0];
     assert_eq!((&bug["path"], &bug["start_line"]), (&json!("pager.py"), &json!(7)));
     assert!(bug["description"].as_str().unwrap().contains("Fix a crash in last()"));
 
@@ -57,7 +57,7 @@ fn a_url_is_fetched_and_the_limit_and_the_date_hold() {
 
 #[test]
 fn a_model_turns_away_wrong_leads_and_describes_the_rest() {
-    let (repo, [.., blamed]) = history();
+    let (repo, [blamed, ..]) = history();
     let model = Model::new(|call| {
         let is_cause = call.opening.contains("Simplify last()");
         Reply::call("report_cause", json!({"is_cause": is_cause, "description": "One too far."}))

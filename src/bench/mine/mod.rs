@@ -44,6 +44,8 @@ const CHORES: &[&str] = &[
     "clippy",
     "comment",
     "comments",
+    "compilation",
+    "compile",
     "doc",
     "docs",
     "docstring",
@@ -61,6 +63,7 @@ const CHORES: &[&str] = &[
     "typing",
     "typo",
     "typos",
+    "version",
     "warning",
     "warnings",
 ];
@@ -82,7 +85,7 @@ pub struct Miner<'a> {
 /// What a history gave.
 #[derive(Default)]
 pub struct Mined {
-    /// The cases, those whose fix names them first, and the newest first within that.
+    /// The cases, the one that was fixed last first.
     pub cases: Vec<Case>,
     /// How many fixes were followed.
     pub fixes: usize,
@@ -123,9 +126,8 @@ impl Miner<'_> {
         let recent = log
             .iter()
             .filter(|fix| fix.time >= self.since && fix.parents.len() == 1 && !is_chore(fix));
-        let mut fixes: Vec<_> = recent.map(|fix| (fix, index.cause(fix))).collect();
-        fixes.retain(|(fix, cause)| cause.is_some() || git::is_fix(&fix.message));
-        fixes.sort_by_key(|(_, cause)| cause.is_none());
+        let fixes = recent.map(|fix| (fix, index.cause(fix)));
+        let fixes = fixes.filter(|(fix, cause)| cause.is_some() || git::is_fix(&fix.message));
 
         let follow = async |(fix, cause)| {
             let Some(lead) = self.follow(&clone, &index, fix, cause).await? else {

@@ -58,6 +58,9 @@ pub struct Server {
 impl Server {
     pub fn start(program: Program, log: PathBuf) -> Self {
         let mut command = program.env("BUGJURY_ADMIN_TOKEN", ADMIN_TOKEN).into_command();
+        if command.get_envs().all(|(name, _)| name != "BUGJURY_DATABASE_URL") {
+            command.envs(super::database::postgres(&log).map(|url| ("BUGJURY_DATABASE_URL", url)));
+        }
         let stderr = File::options().create(true).append(true).open(&log).unwrap();
         let command = command
             .args(["serve", "--listen", "127.0.0.1:0"])

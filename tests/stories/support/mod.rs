@@ -2,6 +2,7 @@
 
 mod bot;
 pub mod browser;
+pub mod database;
 pub mod fixer;
 pub mod github;
 pub mod model;
@@ -19,6 +20,8 @@ pub use program::{Program, Run, bugjury};
 pub use repo::Repo;
 pub use retriever::Retriever;
 use tokio::runtime::Runtime;
+
+static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 
 pub const PAGER: &str = "\
 def page_count(items, size):
@@ -52,7 +55,6 @@ pub fn lines(name: &str, count: usize) -> String {
 
 /// Serves `router` on loopback until the tests end, and returns its address.
 pub fn serve(router: axum::Router) -> String {
-    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
     let listener = RUNTIME.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let address = format!("http://{}", listener.local_addr().unwrap());
     let router = router.layer(axum::extract::DefaultBodyLimit::max(32 << 20));

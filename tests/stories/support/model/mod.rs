@@ -121,6 +121,7 @@ impl Model {
     pub fn passes(pass: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Self {
         Self::new(move |call| match call.role {
             Role::Find => pass(call),
+            Role::Pool => Reply::call("report_repeats", json!({"groups": []})),
             Role::Resolve => {
                 let quote = call
                     .opening

@@ -8,6 +8,8 @@ use super::{items, text};
 pub enum Role {
     Find,
     Merge,
+    /// Says which findings of different bundles are one bug.
+    Pool,
     Locate,
     Validate,
     Resolve,
@@ -53,6 +55,7 @@ impl Call {
     ) -> Self {
         let reports = [
             ("report_verdict", Role::Validate),
+            ("report_repeats", Role::Pool),
             ("report_keywords", Role::Locate),
             ("report_description", Role::Merge),
             ("report_resolution", Role::Resolve),
