@@ -30,6 +30,7 @@ CREATE TABLE jobs (
     payload TEXT NOT NULL,
     state TEXT NOT NULL, -- queued, running or parked
     due BIGINT NOT NULL, -- when a queued job may start, or a running one's lease ends
+    turn BIGINT NOT NULL DEFAULT 0, -- the round that it runs in; a repository has one job in each
     attempts BIGINT NOT NULL DEFAULT 0,
     lease BIGINT NOT NULL DEFAULT 0, -- fences a worker that has lost the job
     version BIGINT NOT NULL DEFAULT 0, -- how many later events were folded into it
@@ -38,7 +39,16 @@ CREATE TABLE jobs (
 );
 CREATE UNIQUE INDEX jobs_running ON jobs (lane) WHERE state = 'running';
 CREATE UNIQUE INDEX jobs_changed ON jobs (lane) WHERE state = 'queued' AND kind = 'changed';
-CREATE INDEX jobs_due ON jobs (due, id) WHERE state <> 'parked';
+CREATE INDEX jobs_leased ON jobs (due) WHERE state = 'running';
+CREATE INDEX jobs_in_turn ON jobs (turn, id, due) WHERE state = 'queued';
+CREATE INDEX jobs_of_repo ON jobs (repo, turn) WHERE state = 'queued';
+
+-- How each account on the forge stands with its rate limits, where several nodes share them.
+CREATE TABLE allowances (
+    account BIGINT PRIMARY KEY, -- an installation, or 0 for a plain token
+    paced_until BIGINT NOT NULL,
+    barred_until BIGINT NOT NULL
+);
 
 -- Events that have been queued once, whether a webhook or a poll brought them.
 CREATE TABLE seen (

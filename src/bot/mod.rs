@@ -24,7 +24,6 @@ mod triggers;
 mod workshop;
 
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
 pub use case::Case;
@@ -44,9 +43,6 @@ use crate::forge::github::Registration;
 use crate::forge::{Event, GitHub, Happening, RepoName};
 use crate::model::Models;
 use crate::store::{Job, Mode, Store};
-
-/// How long a job stays with a worker that has fallen silent.
-pub const LEASE: Duration = Duration::from_secs(30);
 
 /// The bot, with everything that it works with.
 pub struct Bot {
@@ -176,7 +172,10 @@ impl Bot {
     /// Fails if `job` has passed to another worker, whose writes ours would double.
     async fn ensure_held(&self, job: Option<&Job>) -> Result<()> {
         if let Some((store, job)) = self.store.as_ref().zip(job) {
-            ensure!(store.renew(job, LEASE).await?, "another worker has taken this job over");
+            ensure!(
+                store.renew(job, self.settings.server.lease).await?,
+                "another worker has taken this job over"
+            );
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 //! output and an exit status.
 
 mod bench;
+mod copy;
 mod doctor;
 mod fix;
 mod locate;
@@ -56,6 +57,8 @@ enum Command {
     Rules(rules::Arguments),
     /// Check the set-up, and say how to mend it
     Doctor,
+    /// Copy a SQLite installation into the PostgreSQL of BUGJURY_DATABASE_URL
+    CopyDatabase(copy::Arguments),
     /// Measure the quality of reviews
     #[command(subcommand)]
     Bench(bench::Command),
@@ -102,6 +105,7 @@ fn run(command: Command) -> Result<Exit> {
         Command::Scan(arguments) => interruptible(&runtime, scan::run(arguments)),
         Command::Rules(arguments) => rules::run(arguments),
         Command::Doctor => interruptible(&runtime, doctor::run()),
+        Command::CopyDatabase(arguments) => interruptible(&runtime, copy::run(arguments)),
         Command::Bench(command) => interruptible(&runtime, bench::run(command)),
         Command::SandboxBridge { command } => {
             std::process::exit(runtime.block_on(crate::sandbox::bridge(&command))?)

@@ -22,6 +22,8 @@ pub struct ServerSettings {
     pub public_url: Option<Url>,
     /// How often the forge is polled, if the operator says.
     pub poll_interval: Option<Duration>,
+    /// How long a job stays with a worker that has fallen silent.
+    pub lease: Duration,
     /// The first wait after a job fails.
     pub retry_delay: Duration,
     /// How long transcripts are kept.
@@ -43,6 +45,11 @@ impl ServerSettings {
             poll_interval: variables
                 .parsed::<NonZeroU32>("BUGJURY_POLL_SECONDS")?
                 .map(|n| seconds(n.get())),
+            lease: seconds(
+                variables
+                    .parsed::<NonZeroU32>("BUGJURY_LEASE_SECONDS")?
+                    .map_or(30, NonZeroU32::get),
+            ),
             retry_delay: seconds(variables.parsed("BUGJURY_RETRY_SECONDS")?.unwrap_or(10)),
             transcript_life: seconds(86_400)
                 * variables.parsed::<u16>("BUGJURY_TRANSCRIPT_DAYS")?.unwrap_or(7).into(),

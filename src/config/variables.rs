@@ -47,6 +47,7 @@ const NAMES: &[&str] = &[
     "JUDGE_MODEL",
     "JURY_MODELS",
     "JURY_PROMPT",
+    "LEASE_SECONDS",
     "MAX_COST",
     "MAX_COST_PER_DAY",
     "MAX_COST_PER_FIX",

@@ -4,12 +4,14 @@ mod address;
 mod error;
 mod event;
 pub mod github;
+mod pace;
 
 pub use address::{PullAddress, RepoName};
 pub use error::ForgeError;
 pub use event::{Assignment, Button, Event, Happening, Urging};
 pub use github::{GitHub, Repository};
 use jiff::Timestamp;
+pub use pace::{Pace, Pacer};
 use serde::{Deserialize, Serialize};
 
 use crate::finding::Location;

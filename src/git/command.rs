@@ -4,8 +4,10 @@ use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use backon::{BlockingRetryable, ExponentialBuilder};
 
 /// Settings through which a repository could run code, or git could go on working after we end.
 const DISARMED: &[(&str, &str)] = &[
@@ -17,6 +19,17 @@ const DISARMED: &[(&str, &str)] = &[
 
 /// Variables that describe the machine, and so hold in our own repositories too.
 const MACHINE_VARIABLES: &[&str] = &["GIT_EXEC_PATH", "GIT_SSL_", "GIT_PROXY_SSL_"];
+
+/// What git says of a failure that another try may not meet.
+const PASSING: &[&str] = &[
+    "returned error: 5",
+    "HTTP 5",
+    "RPC failed; curl",
+    "Connection reset",
+    "Empty reply",
+    "hung up",
+    "early EOF",
+];
 
 /// A way to run git in one repository. It has no `Debug`, since its settings may hold a token.
 #[derive(Clone)]
@@ -75,6 +88,15 @@ impl Git {
             output.read_to_end(&mut bytes)?;
             Ok(bytes)
         })
+    }
+
+    /// Runs a command that reads from a remote, again while the network or the server fails it.
+    pub fn download(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        let backoff =
+            ExponentialBuilder::new().with_min_delay(Duration::from_millis(100)).with_max_times(4);
+        let is_passing =
+            |error: &anyhow::Error| PASSING.iter().any(|words| error.to_string().contains(words));
+        (|| self.feed(args, input)).retry(backoff).when(is_passing).call()
     }
 
     /// Runs a command on `input`, and hands its output to `read` as it comes. If `read` fails, the

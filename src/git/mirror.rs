@@ -11,7 +11,7 @@ use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
 use super::command::Git;
-use super::scratch::Lender;
+use super::scratch::{Lender, lay_out};
 use super::{Checkout, ObjectId, Scratch, cache, messages};
 
 /// A repository on a forge.
@@ -45,6 +45,7 @@ struct Mirror<'a> {
 }
 
 const TRUSTED: &str = "refs/trusted";
+const LOCK: &str = "bugjury.lock";
 
 impl<'a> Mirror<'a> {
     fn open(dir: &'a Path, remote: &Remote) -> Result<Self> {
@@ -52,7 +53,8 @@ impl<'a> Mirror<'a> {
         let (pin, _lock) = enter(dir)
             .with_context(|| format!("could not use {}; set BUGJURY_DATA_DIR", dir.display()))?;
         if !dir.join("HEAD").exists() {
-            git.run(&["init", "--quiet", "--bare", "--template="])?;
+            lay_out(dir, "sha1")
+                .with_context(|| format!("could not write to {}", dir.display()))?;
         }
         Ok(Self { dir, git, pin, _lock })
     }
@@ -66,7 +68,15 @@ impl<'a> Mirror<'a> {
             "--filter=blob:none",
             "origin",
         ];
-        self.git.run(&[&options, what].concat()).map(drop).context("could not fetch from the forge")
+        let fetch = || self.git.download(&[&options, what].concat(), b"");
+        let fetched = match fetch() {
+            // Only the holder of our own lock writes refs, so git's was left by one that was killed.
+            Err(error) if error.to_string().contains("lock") => {
+                remove_locks(self.dir).map_err(Into::into).and_then(|()| fetch())
+            }
+            fetched => fetched,
+        };
+        fetched.map(drop).context("could not fetch from the forge")
     }
 
     fn resolve(&self, name: &str) -> Result<ObjectId> {
@@ -159,10 +169,21 @@ fn merge_base(git: &Git, branch: &str, head: &ObjectId) -> Result<ObjectId> {
     since.lines().next_back().map_or(Ok(base), |merge| base_with(&format!("{merge}^")))
 }
 
+fn remove_locks(dir: &Path) -> std::io::Result<()> {
+    for path in dir.read_dir()?.flatten().map(|entry| entry.path()) {
+        if path.is_dir() && !path.ends_with("objects") {
+            remove_locks(&path)?;
+        } else if path.extension().is_some_and(|end| end == "lock") && !path.ends_with(LOCK) {
+            std::fs::remove_file(path)?;
+        }
+    }
+    Ok(())
+}
+
 /// Pins the mirror, and takes the lock without which two fetches would fight over its refs.
 fn enter(dir: &Path) -> std::io::Result<(File, File)> {
     let pin = cache::pin(dir)?;
-    let lock = File::create(dir.join("bugjury.lock"))?;
+    let lock = File::create(dir.join(LOCK))?;
     lock.lock()?;
     Ok((pin, lock))
 }

@@ -42,7 +42,7 @@ impl Lender {
         let git = self.git.clone().with_config("fetch.negotiationAlgorithm", "noop");
         let options = ["fetch", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no"];
         let what = ["--filter=blob:none", "--stdin", "--", remote.unwrap_or("origin")];
-        git.feed(&[options, what].concat(), ids.as_bytes()).map(drop)
+        git.download(&[options, what].concat(), ids.as_bytes()).map(drop)
     }
 }
 
@@ -64,7 +64,7 @@ impl Scratch {
     pub(super) fn new(lender: Option<Lender>) -> Result<Self> {
         let format = lender.as_ref().map_or("sha1", |lender| &lender.format);
         let objects = lender.as_ref().map(|lender| lender.objects.as_path());
-        let dir = lay_out(format, objects)
+        let dir = temporary(format, objects)
             .context("could not write to the temporary folder; check TMPDIR")?;
         let git =
             Git::own(dir.path()).with_config("core.bigFileThreshold", &MAX_FILE_BYTES.to_string());
@@ -202,22 +202,31 @@ impl Scratch {
     }
 }
 
-/// Writes the least that git takes for a bare repository, which is faster than `git init`.
-fn lay_out(format: &str, borrowed: Option<&Path>) -> io::Result<TempDir> {
+/// A temporary repository that can read the objects in `borrowed`.
+fn temporary(format: &str, borrowed: Option<&Path>) -> io::Result<TempDir> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
     let dir = builder.prefix("bugjury-").tempdir()?;
-    let at = |name: &str| dir.path().join(name);
-    std::fs::create_dir_all(at("objects/info"))?;
-    std::fs::create_dir(at("refs"))?;
-    std::fs::write(at("HEAD"), "ref: refs/heads/main\n")?;
+    lay_out(dir.path(), format)?;
+    if let Some(objects) = borrowed {
+        std::fs::write(
+            dir.path().join("objects/info/alternates"),
+            objects.as_os_str().as_encoded_bytes(),
+        )?;
+    }
+    Ok(dir)
+}
+
+/// Writes the least that git takes for a bare repository, which is faster than `git init`. `HEAD`
+/// comes last and whole, so that a folder which has it is complete.
+pub(super) fn lay_out(dir: &Path, format: &str) -> io::Result<()> {
+    std::fs::create_dir_all(dir.join("objects/info"))?;
+    std::fs::create_dir_all(dir.join("refs"))?;
     let config = format!(
         "[core]\nrepositoryformatversion=1\nbare=true\n[extensions]\nobjectformat={format}\n"
     );
-    std::fs::write(at("config"), config)?;
-    if let Some(objects) = borrowed {
-        std::fs::write(at("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
-    }
-    Ok(dir)
+    std::fs::write(dir.join("config"), config)?;
+    std::fs::write(dir.join("HEAD.new"), "ref: refs/heads/main\n")?;
+    std::fs::rename(dir.join("HEAD.new"), dir.join("HEAD"))
 }

@@ -1,5 +1,7 @@
 //! Who the server is on the forge: the operator's App or token, or the App that set-up made.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
 
 use super::Server;
@@ -34,6 +36,8 @@ impl Server {
             (None, None) => return Ok(()),
         };
 
+        let github =
+            if store.is_exclusive() { github } else { github.paced_by(Arc::new(store.clone())) };
         let signing_key = match &settings.bot.signing_key {
             Some(key) => key.clone(),
             None => store.secret_or("signing key", &random_token()).await?.into(),

@@ -26,12 +26,16 @@ pub(super) async fn run(server: &Server) {
     let bot = server.bot.wait().await;
     let has_webhooks = bot.webhook_secret().is_some();
     let usual = if has_webhooks { WITH_WEBHOOKS } else { WITHOUT_WEBHOOKS };
+    let every = server.settings.server.poll_interval.unwrap_or(usual);
+    // One node polls for all. A node that starts may follow an outage, and so polls in any case.
+    let mut is_ours = true;
     loop {
-        if let Err(error) = round(server, bot, has_webhooks).await {
+        if is_ours && let Err(error) = round(server, bot, has_webhooks).await {
             tracing::warn!(error = format!("{error:#}"), "could not poll the forge");
         }
         server.metrics.polled();
-        tokio::time::sleep(server.settings.server.poll_interval.unwrap_or(usual)).await;
+        tokio::time::sleep(every).await;
+        is_ours = server.store.is_first_to("poll", every).await.unwrap_or(true);
     }
 }
 

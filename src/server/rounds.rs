@@ -13,7 +13,8 @@ pub(super) async fn run(server: &Server) {
     let Some(every) = server.settings.fixing.round else { return std::future::pending().await };
     let bot = server.bot.wait().await;
     loop {
-        if let Err(error) = round(server, bot).await {
+        let is_ours = server.store.is_first_to("round", every).await.unwrap_or(true);
+        if is_ours && let Err(error) = round(server, bot).await {
             tracing::warn!(error = format!("{error:#}"), "could not go over the labelled issues");
         }
         server.metrics.rounded();

@@ -1,7 +1,10 @@
 //! Runs the queue's jobs, and decides what becomes of one that fails.
 
+use std::future::poll_fn;
 use std::panic::AssertUnwindSafe;
+use std::pin::pin;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
@@ -11,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::Server;
-use crate::bot::{Bot, LEASE, Step, Task};
+use crate::bot::{Bot, Step, Task};
 use crate::forge::ForgeError;
 use crate::store::Job;
 
@@ -35,7 +38,7 @@ pub(super) async fn run(server: Arc<Server>, stopping: CancellationToken) {
                 running.join_next().await;
                 continue;
             }
-            match server.store.claim(LEASE).await {
+            match server.store.claim(server.settings.server.lease).await {
                 Ok(Some(job)) => {
                     _ = running.spawn(attend(server.clone(), bot.clone(), job, stopping.clone()))
                 }
@@ -79,12 +82,14 @@ async fn work(
 ) -> Result<&'static str> {
     let store = &server.store;
     let result = tokio::select! {
+        // First, so that a node that wakes from a freeze takes no further step of a job that it lost.
+        biased;
+        () = hold(server, job) => return Ok("lost"),
         // A job that kills its server comes back with no error recorded.
         result = AssertUnwindSafe(bot.perform(task, Some(job))).catch_unwind(), if job.attempt <= MAX_ATTEMPTS + 2 => {
             result.unwrap_or_else(|_| Err(anyhow!("bugjury panicked")))
         }
         () = async {}, if job.attempt > MAX_ATTEMPTS + 2 => Err(anyhow!("the server keeps stopping during this job")),
-        () = hold(server, job) => return Ok("lost"),
         () = stopping.cancelled().then(|()| tokio::time::sleep(GRACE)) => {
             return store.postpone(job, Duration::ZERO, None).await.map(|()| "postponed");
         }
@@ -96,6 +101,11 @@ async fn work(
     }
 
     let error = server.settings.redactor().mask(&format!("{error:#}")).replace('\0', "");
+    if is_for_want_of_space(&error) {
+        tracing::error!(error, "the disk is full, so the job waits");
+        let delay = server.settings.server.retry_delay.max(IDLE);
+        return store.postpone(job, delay, None).await.map(|()| "postponed");
+    }
     if job.attempt < MAX_ATTEMPTS {
         tracing::warn!(error, "the job failed, and will be tried again");
         let delay = server
@@ -112,13 +122,27 @@ async fn work(
     store.park(job, &error).await.map(|()| "parked")
 }
 
-/// Keeps renewing the lease on `job`, and ends if it is lost.
+/// Keeps renewing the lease on `job`, and ends once that has run out or been taken over. It reads
+/// the clock whenever it is polled, since a timer may not have fired yet after a freeze.
 async fn hold(server: &Server, job: &Job) {
-    loop {
-        tokio::time::sleep(LEASE / 3).await;
-        if matches!(server.store.renew(job, LEASE).await, Ok(false)) {
-            tracing::warn!("another worker has taken the job over");
-            return;
+    let lease = server.settings.server.lease;
+    let mut renewing = pin!(async {
+        loop {
+            tokio::time::sleep(lease / 5).await;
+            let _ = server.store.renew(job, lease).await;
         }
-    }
+    });
+    poll_fn(|context| {
+        let _: Poll<()> = renewing.as_mut().poll(context);
+        if job.is_held() { Poll::Pending } else { Poll::Ready(()) }
+    })
+    .await;
+    tracing::warn!("the job's lease is lost, so another worker does it");
+}
+
+/// Whether `error` comes of a full disk, which is no fault of the job's.
+fn is_for_want_of_space(error: &str) -> bool {
+    ["No space left on device", "disk is full", "Disk quota exceeded", "Out of diskspace"]
+        .iter()
+        .any(|words| error.contains(words))
 }

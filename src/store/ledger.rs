@@ -104,19 +104,17 @@ impl Ledger for Accounts {
         Box::pin(async move {
             let start = Instant::now();
             loop {
-                match self
-                    .add(micros(usd), micros(usd))
-                    .await
-                    .map_err(|error| Refusal::Unrecorded(error.to_string()))?
-                {
-                    None => return Ok(()),
-                    Some(Shortage::Held(_)) if start.elapsed() < PATIENCE => {
-                        tokio::time::sleep(Duration::from_millis(500)).await
-                    }
-                    Some(Shortage::Held(cap) | Shortage::Spent(cap)) => {
-                        return Err(Refusal::Capped(cap));
-                    }
+                let refusal = match self.add(micros(usd), micros(usd)).await {
+                    Ok(None) => return Ok(()),
+                    Ok(Some(Shortage::Spent(cap))) => return Err(Refusal::Capped(cap)),
+                    Ok(Some(Shortage::Held(cap))) => Refusal::Capped(cap),
+                    // A restart of the database must not cost a review its passes.
+                    Err(error) => Refusal::Unrecorded(error.to_string()),
+                };
+                if start.elapsed() > PATIENCE {
+                    return Err(refusal);
                 }
+                tokio::time::sleep(Duration::from_millis(500)).await;
             }
         })
     }

@@ -1,5 +1,7 @@
 //! The server's database, on SQLite or PostgreSQL. Each query is written once, for both.
 
+mod allowances;
+mod copy;
 mod filter;
 mod findings;
 mod fixes;
@@ -20,6 +22,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+pub use copy::copy;
 pub use filter::{Access, Filter};
 pub use findings::{Correction, Fate, FindingRow, PullFacts, Search};
 pub use fixes::FixRow;
@@ -31,11 +34,18 @@ pub use reviews::{NewReview, ReviewRow};
 pub use scans::ScanRow;
 use secrecy::{ExposeSecret, SecretString};
 pub use sessions::Session;
-use sqlx::any::AnyPoolOptions;
+use sqlx::any::{AnyArguments, AnyPoolOptions, AnyRow};
 use sqlx::migrate::{Migration, MigrationType, Migrator};
-use sqlx::{AnyPool, AssertSqlSafe, Executor, SqlSafeStr, query, query_scalar};
+use sqlx::query::QueryAs;
+use sqlx::{
+    Any, AnyPool, AssertSqlSafe, Connection, Executor, FromRow, SqlSafeStr, query, query_as,
+    query_scalar,
+};
 pub use stats::{Effort, Tally};
 pub use teams::Team;
+
+/// SQLite's file, in the data folder.
+pub const FILE: &str = "bugjury.db";
 
 const MIGRATIONS: &[(&str, &str)] = &[("start", include_str!("../../migrations/1_start.sql"))];
 /// Enterprise Server redelivers for seven days.
@@ -76,7 +86,7 @@ impl Store {
         sqlx::any::install_default_drivers();
         let url = url.map(ExposeSecret::expose_secret);
         let store = match url.map(|url| url.split_once(':').unwrap_or_default()) {
-            None => Self::sqlite(&data_dir.join("bugjury.db")).await?,
+            None => Self::sqlite(&data_dir.join(FILE)).await?,
             Some(("sqlite", path)) => {
                 let path =
                     path.strip_prefix("//").unwrap_or(path).split('?').next().unwrap_or_default();
@@ -87,13 +97,7 @@ impl Store {
                     scheme.starts_with("postgres"),
                     "BUGJURY_DATABASE_URL must start with postgres:// or sqlite:"
                 );
-                let pool = AnyPoolOptions::new()
-                    .max_connections(10)
-                    .connect(url.unwrap_or_default())
-                    .await;
-                let pool =
-                    pool.context("could not connect to the database; check BUGJURY_DATABASE_URL")?;
-                Self { reader: pool.clone(), writer: pool, lock: None }
+                Self::postgres(url.unwrap_or_default()).await?
             }
         };
         let (id, bytes) = if store.is_exclusive() {
@@ -110,6 +114,21 @@ impl Store {
             Migrator::with_migrations(MIGRATIONS.iter().zip(1..).map(migration).collect());
         migrator.run(&store.writer).await.context("could not bring the database up to date")?;
         Ok(store)
+    }
+
+    async fn postgres(url: &str) -> Result<Self> {
+        // A node that freezes in a transaction must not keep its locks, which all the others need.
+        let settings = "SET idle_in_transaction_session_timeout = '5s'";
+        let pool = || {
+            AnyPoolOptions::new().max_connections(5).after_connect(move |connection, _| {
+                Box::pin(async move { connection.execute(settings).await.map(drop) })
+            })
+        };
+        let writer = pool().connect(url).await;
+        let writer =
+            writer.context("could not connect to the database; check BUGJURY_DATABASE_URL")?;
+        // Apart, so that slow pages cannot hold up webhooks and leases.
+        Ok(Self { writer, reader: pool().connect_lazy(url)?, lock: None })
     }
 
     async fn sqlite(path: &Path) -> Result<Self> {
@@ -132,7 +151,12 @@ impl Store {
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON";
             let options =
                 AnyPoolOptions::new().max_connections(connections).test_before_acquire(false);
+            // On a full disk SQLite ends a transaction by itself. Sqlx then takes the connection to
+            // be in one for good, and a later rollback would leave every write uncommitted.
             options
+                .after_release(|connection, _| {
+                    Box::pin(async move { Ok(!connection.is_in_transaction()) })
+                })
                 .after_connect(move |connection, _| {
                     Box::pin(async move { connection.execute(pragmas).await.map(drop) })
                 })
@@ -145,6 +169,18 @@ impl Store {
     /// Whether no other process can be using it.
     pub fn is_exclusive(&self) -> bool {
         self.lock.is_some()
+    }
+
+    /// The row that a write returns, once that is committed. SQLite gives the row first, and only
+    /// reading on to the end shows whether the commit failed, as it does on a full disk.
+    async fn write_returning<T>(
+        &self,
+        write: QueryAs<'_, Any, T, AnyArguments>,
+    ) -> sqlx::Result<Option<T>>
+    where
+        T: for<'r> FromRow<'r, AnyRow> + Send + Unpin,
+    {
+        Ok(write.fetch_all(&self.writer).await?.pop())
     }
 
     /// Fails unless the database answers.
@@ -164,7 +200,11 @@ impl Store {
     pub async fn secret_or(&self, name: &str, value: &str) -> Result<String> {
         let sql = "INSERT INTO secrets (name, value) VALUES ($1, $2)
             ON CONFLICT (name) DO UPDATE SET value = secrets.value RETURNING value";
-        Ok(query_scalar(sql).bind(name).bind(value).fetch_one(&self.writer).await?)
+        let (value,) = self
+            .write_returning(query_as(sql).bind(name).bind(value))
+            .await?
+            .context("no secret came back")?;
+        Ok(value)
     }
 
     /// Replaces the secret `name`.

@@ -1,10 +1,11 @@
 //! The durable queue. A worker holds a job by a lease that it keeps renewing, and the jobs of one
-//! lane run one at a time.
+//! lane run one at a time. Repositories take turns, so that a busy one cannot starve the rest.
 
-use std::time::Duration;
+use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use sqlx::{query, query_as};
+use sqlx::{AnyExecutor, AssertSqlSafe, query, query_as, query_scalar};
 
 use super::filter::Values;
 use super::{Access, Store, after, now};
@@ -25,7 +26,7 @@ pub struct NewJob {
 }
 
 /// A job that a worker holds.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Job {
     /// Its id.
     pub id: i64,
@@ -38,6 +39,19 @@ pub struct Job {
     /// When it was queued.
     pub created_at: i64,
     lease: i64,
+    /// By this node's own clock, and never later than the database has it.
+    held_until: Mutex<Instant>,
+}
+
+impl Job {
+    /// Whether its lease still runs, so that no other worker can have it.
+    pub fn is_held(&self) -> bool {
+        Instant::now() < *self.held_until()
+    }
+
+    fn held_until(&self) -> MutexGuard<'_, Instant> {
+        self.held_until.lock().expect("nothing panics under this lock")
+    }
 }
 
 /// How many jobs there are in each state.
@@ -72,42 +86,54 @@ fn is_conflict(error: &sqlx::Error) -> bool {
     error.as_database_error().is_some_and(|error| error.is_unique_violation())
 }
 
+/// Whether this is the first that is seen of `name`.
+async fn see(database: impl AnyExecutor<'_>, name: &str) -> Result<bool> {
+    let insert = query("INSERT INTO seen (name, at) VALUES ($1, $2) ON CONFLICT DO NOTHING");
+    Ok(insert.bind(name).bind(now()).execute(database).await?.rows_affected() == 1)
+}
+
 impl Store {
     /// Commits all of `jobs`, or none.
     pub async fn enqueue(&self, jobs: &[NewJob]) -> Result<()> {
         let (mut transaction, now) = (self.writer.begin().await?, now());
+        let sql =
+            "SELECT turn FROM jobs WHERE state = 'queued' AND due <= $1 ORDER BY turn LIMIT 1";
+        let round: i64 =
+            query_scalar(sql).bind(now).fetch_optional(&mut *transaction).await?.unwrap_or(0);
         for job in jobs {
-            if let Some(name) = &job.once {
-                let sql = "INSERT INTO seen (name, at) VALUES ($1, $2) ON CONFLICT DO NOTHING";
-                if query(sql).bind(name).bind(now).execute(&mut *transaction).await?.rows_affected()
-                    == 0
-                {
-                    continue;
-                }
+            if let Some(name) = &job.once
+                && !see(&mut *transaction, name).await?
+            {
+                continue;
             }
-            let sql = "INSERT INTO jobs (repo, lane, kind, payload, state, due, created_at) VALUES ($1, $2, $3, $4, 'queued', $5, $5)
+            let sql = "INSERT INTO jobs (repo, lane, kind, payload, state, due, created_at, turn) VALUES ($1, $2, $3, $4, 'queued', $5, $5,
+                    COALESCE((SELECT turn + 1 FROM jobs WHERE repo = $1 AND state = 'queued' AND turn >= $6 ORDER BY turn DESC LIMIT 1), $6))
                 ON CONFLICT (lane) WHERE state = 'queued' AND kind = 'changed'
                 DO UPDATE SET payload = $4, version = jobs.version + 1, attempts = 0, due = CASE WHEN jobs.due < $5 THEN jobs.due ELSE $5 END";
-            query(sql)
-                .bind(&job.repo)
-                .bind(&job.lane)
-                .bind(job.kind)
-                .bind(&job.payload)
-                .bind(now)
-                .execute(&mut *transaction)
-                .await?;
+            let insert =
+                query(sql).bind(&job.repo).bind(&job.lane).bind(job.kind).bind(&job.payload);
+            insert.bind(now).bind(round).execute(&mut *transaction).await?;
         }
         Ok(transaction.commit().await?)
     }
 
-    /// Takes the job that has been due longest, for `lease`. One whose lease has ended is due.
+    /// Whether no node has started the chore `name` in this period of `every`. Then this one has.
+    pub async fn is_first_to(&self, name: &str, every: Duration) -> Result<bool> {
+        see(&self.writer, &format!("{name} {}", now() / every.as_millis() as i64)).await
+    }
+
+    /// Takes a job for `lease`: one whose last lease has ended, or else the next in turn.
     pub async fn claim(&self, lease: Duration) -> Result<Option<Job>> {
-        let sql = "UPDATE jobs SET state = 'running', due = $2, attempts = attempts + 1, lease = lease + 1
-            WHERE due <= $1 AND state <> 'parked' AND id = (
-                SELECT id FROM jobs AS job WHERE due <= $1 AND state <> 'parked' AND (state = 'running'
-                    OR NOT EXISTS (SELECT 1 FROM jobs WHERE lane = job.lane AND state = 'running'))
-                ORDER BY due, id LIMIT 1)
-            RETURNING id, kind, payload, attempts, created_at, lease";
+        let unless_taken = if self.is_exclusive() { "" } else { "FOR UPDATE SKIP LOCKED" };
+        let sql = format!(
+            "UPDATE jobs SET state = 'running', due = $2, attempts = attempts + 1, lease = lease + 1 WHERE id = COALESCE(
+                (SELECT id FROM jobs WHERE state = 'running' AND due <= $1 ORDER BY due LIMIT 1 {unless_taken}),
+                (SELECT id FROM jobs AS job WHERE state = 'queued' AND due <= $1
+                    AND NOT EXISTS (SELECT 1 FROM jobs WHERE lane = job.lane AND state = 'running')
+                    ORDER BY turn, id LIMIT 1 {unless_taken}))
+            RETURNING id, kind, payload, attempts, created_at, lease"
+        );
+        let held_until = Instant::now() + lease;
         let job = |(id, kind, payload, attempt, created_at, lease)| Job {
             id,
             kind,
@@ -115,25 +141,28 @@ impl Store {
             attempt,
             created_at,
             lease,
+            held_until: Mutex::new(held_until),
         };
-        match query_as(sql).bind(now()).bind(after(lease)).fetch_optional(&self.writer).await {
-            // Another node has just started a job of that lane.
-            Err(error) if is_conflict(&error) => Ok(None),
-            row => Ok(row?.map(job)),
+        loop {
+            let update = query_as(AssertSqlSafe(&*sql)).bind(now()).bind(after(lease));
+            match self.write_returning(update).await {
+                // Another node has just started a job of that lane.
+                Err(error) if is_conflict(&error) => {}
+                row => return Ok(row?.map(job)),
+            }
         }
     }
 
     /// Extends the lease on `job`. False if another worker has taken it over.
     pub async fn renew(&self, job: &Job, lease: Duration) -> Result<bool> {
-        let sql = "UPDATE jobs SET due = $3 WHERE id = $1 AND lease = $2 AND state = 'running'";
-        Ok(query(sql)
-            .bind(job.id)
-            .bind(job.lease)
-            .bind(after(lease))
-            .execute(&self.writer)
-            .await?
-            .rows_affected()
-            == 1)
+        let (sql, until) = (
+            "UPDATE jobs SET due = $3 WHERE id = $1 AND lease = $2 AND state = 'running'",
+            Instant::now() + lease,
+        );
+        let update = query(sql).bind(job.id).bind(job.lease).bind(after(lease));
+        let is_held = update.execute(&self.writer).await?.rows_affected() == 1;
+        *job.held_until() = if is_held { until } else { Instant::now() };
+        Ok(is_held)
     }
 
     /// Removes a job that is done.
@@ -181,12 +210,10 @@ impl Store {
 
     /// The lanes that have a job of `kind` queued or running.
     pub async fn busy_lanes(&self, kind: &str) -> Result<Vec<String>> {
-        Ok(sqlx::query_scalar(
-            "SELECT DISTINCT lane FROM jobs WHERE kind = $1 AND state <> 'parked'",
-        )
-        .bind(kind)
-        .fetch_all(&self.reader)
-        .await?)
+        Ok(query_scalar("SELECT DISTINCT lane FROM jobs WHERE kind = $1 AND state <> 'parked'")
+            .bind(kind)
+            .fetch_all(&self.reader)
+            .await?)
     }
 
     /// Differs each time that a change is queued in `lane`.

@@ -67,13 +67,8 @@ impl Store {
         if mode.is_none() {
             let sql = "INSERT INTO repositories (name, installation) VALUES ($1, NULLIF($2, 0))
                 ON CONFLICT (name) DO UPDATE SET installation = NULLIF($2, 0) RETURNING COALESCE(mode, '')";
-            mode = Some(
-                query_scalar(sql)
-                    .bind(repo.as_str())
-                    .bind(installation)
-                    .fetch_one(&self.writer)
-                    .await?,
-            );
+            let insert = sqlx::query_as(sql).bind(repo.as_str()).bind(installation);
+            mode = self.write_returning(insert).await?.map(|(mode,)| mode);
         }
         Ok(mode.and_then(|mode| mode.parse().ok()))
     }

@@ -36,10 +36,14 @@ const DATA: &[&str] = &[
 
 /// A server with something of every kind in `acme/shop`.
 pub fn busy_bot() -> Bot {
+    busy_bot_with(&[])
+}
+
+pub fn busy_bot_with(settings: &[(&'static str, &str)]) -> Bot {
     let bug = off_by_one()
         .with("title", MARKUP)
         .description("A comma, a \"quote\";=2+2 and </td><script>alert(2)</script>");
-    let bot = Bot::start(pager_change(), Model::finding(&[bug]), &[]);
+    let bot = Bot::start(pager_change(), Model::finding(&[bug]), settings);
     let pull = bot.open();
     bot.tell(pull, "maintainer", &format!("@bugjury remember {MARKUP}"));
     bot.merge(pull);

@@ -1,6 +1,6 @@
 //! Stories told through the built binary. Only the network is faked: git is real.
 //!
-//! Tests in `proofs`, `sandbox` and `services` need programs that `.ci/run` installs, and run with
+//! Tests in `faults`, `nodes`, `proofs`, `sandbox` and `services` need programs that `.ci/run` installs, and run with
 //! `--ignored`.
 
 mod access;
@@ -12,6 +12,7 @@ mod browsing;
 mod commands;
 mod context;
 mod diffs;
+mod faults;
 mod fixing;
 mod gate;
 mod inputs;
@@ -22,6 +23,7 @@ mod locate;
 mod mining;
 mod models;
 mod money;
+mod nodes;
 mod output;
 mod posting;
 mod proofs;

@@ -265,3 +265,14 @@ fn mirrors_past_the_size_limit_are_removed_and_come_back() {
     bot.push(bot.github.pull(number), "b.py", "b = 1\n");
     assert_eq!(bot.github.pull(number).check_state(), "neutral");
 }
+
+#[test]
+fn a_lock_that_a_killed_git_left_does_not_stop_the_next_review() {
+    let bot = Bot::start(pager_change(), noticing(), &[]);
+    let pull = bot.open();
+    let files = Repo::files_under(&bot.repo.outside("data/mirrors"));
+    let (head, _) = files.iter().find(|(path, _)| path.ends_with("pull/1/head")).unwrap();
+    std::fs::write(head.with_extension("lock"), "").unwrap();
+    bot.push(pull, "b.py", "b = 1\n");
+    assert_eq!(pull.check_state(), "neutral");
+}

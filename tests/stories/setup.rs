@@ -8,6 +8,7 @@ fn start(repo: &Repo, github: &GitHub, model: &Model) -> Server {
     let program = bugjury(repo)
         .model(model)
         .env("BUGJURY_GITHUB_API_URL", github.api_url())
+        .env("BUGJURY_DATABASE_URL", "")
         .env("BUGJURY_POLL_SECONDS", "1");
     Server::start(program, repo.outside("server.log"))
 }

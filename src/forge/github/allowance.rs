@@ -1,13 +1,13 @@
 //! Keeps one account within GitHub's rate limits.
 //! See <https://docs.github.com/en/rest/using-the-rest-api/rate-limits-for-the-rest-api>.
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant, SystemTime};
 
 use http::HeaderMap;
 use tokio::sync::Semaphore;
 
-use crate::forge::ForgeError;
+use crate::forge::{ForgeError, Pace, Pacer};
 
 /// The writes that may go at once. One review takes four, and 80 a minute are allowed.
 const BURST: u32 = 8;
@@ -21,6 +21,8 @@ pub(super) struct Allowance {
     write_interval: Duration,
     pub seats: Semaphore,
     state: Mutex<State>,
+    /// What other nodes know of it, and its number there.
+    shared: Option<(Arc<dyn Pacer>, u64)>,
 }
 
 struct State {
@@ -37,13 +39,14 @@ pub(super) fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> 
 }
 
 impl Allowance {
-    pub fn new(write_interval: Duration) -> Self {
+    pub fn new(write_interval: Duration, shared: Option<(Arc<dyn Pacer>, u64)>) -> Self {
         let state =
             State { paced_until: Instant::now(), barred_until: Instant::now(), remaining: None };
         Self {
             write_interval,
             seats: Semaphore::new(CONCURRENT_REQUESTS),
             state: Mutex::new(state),
+            shared,
         }
     }
 
@@ -61,16 +64,25 @@ impl Allowance {
 
     /// Waits until a request may go. While a limit is spent, none does.
     pub async fn admit(&self, is_write: bool) -> Result<(), ForgeError> {
+        let interval = if is_write { self.write_interval } else { Duration::ZERO };
+        let shared = match &self.shared {
+            Some((pacer, account)) => pacer.book(*account, interval).await,
+            None => None,
+        };
         let wait = {
             let (mut state, now) = (self.state(), Instant::now());
-            if state.barred_until > now {
-                return Err(ForgeError::Limited(state.barred_until - now));
+            let barred_for = shared.map_or(Duration::ZERO, |pace| pace.barred_for);
+            let barred_for = barred_for.max(state.barred_until - now);
+            if !barred_for.is_zero() {
+                return Err(ForgeError::Limited(barred_for));
             }
             if !is_write {
                 return Ok(());
             }
-            state.paced_until = state.paced_until.max(now) + self.write_interval;
-            (state.paced_until - now).saturating_sub(self.write_interval * BURST)
+            state.paced_until = state.paced_until.max(now) + interval;
+            let paced_for =
+                shared.map_or(state.paced_until - now, |Pace { paced_for, .. }| paced_for);
+            paced_for.saturating_sub(interval * BURST)
         };
         if !wait.is_zero() {
             tokio::time::sleep(wait).await;
@@ -79,7 +91,7 @@ impl Allowance {
     }
 
     /// Takes note of a response, and says how long to wait if a limit turned the request away.
-    pub fn observe(&self, status: u16, headers: &HeaderMap, body: &str) -> Option<Duration> {
+    pub async fn observe(&self, status: u16, headers: &HeaderMap, body: &str) -> Option<Duration> {
         let number = |name: &str| header(headers, name)?.parse::<u32>().ok().map(u64::from);
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let remaining = number("x-ratelimit-remaining");
@@ -94,17 +106,27 @@ impl Allowance {
             .or(is_limit.then_some(DEFAULT_WAIT));
         let wait = wait.filter(|_| matches!(status, 403 | 422 | 429));
 
-        let mut state = self.state();
         // GraphQL has a limit of its own.
-        let is_rest = header(headers, "x-ratelimit-resource") != Some("graphql");
-        if is_rest {
+        if header(headers, "x-ratelimit-resource") != Some("graphql") {
             let until = number("x-ratelimit-reset")
                 .map(|reset| SystemTime::UNIX_EPOCH + Duration::from_secs(reset));
-            state.remaining = remaining.zip(until).or(state.remaining);
-        }
-        if let Some(wait) = wait.or(reset).filter(|_| is_rest) {
-            state.barred_until = state.barred_until.max(Instant::now() + wait);
+            if let Some(left) = remaining.zip(until) {
+                self.state().remaining = Some(left);
+            }
+            if let Some(wait) = wait.or(reset) {
+                self.bar(wait).await;
+            }
         }
         wait
+    }
+
+    async fn bar(&self, wait: Duration) {
+        {
+            let mut state = self.state();
+            state.barred_until = state.barred_until.max(Instant::now() + wait);
+        }
+        if let Some((pacer, account)) = &self.shared {
+            pacer.bar(*account, wait).await;
+        }
     }
 }

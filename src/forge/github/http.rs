@@ -110,7 +110,7 @@ impl Http {
         let response = client.execute(request).await.map_err(unavailable)?;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let text = client.body_to_string(response).await.map_err(unavailable)?;
-        if let Some(wait) = call.allowance.observe(status, &headers, &text) {
+        if let Some(wait) = call.allowance.observe(status, &headers, &text).await {
             return Err(ForgeError::Limited(wait));
         }
         match status {

@@ -33,7 +33,7 @@ use tokio::sync::OnceCell;
 use url::Url;
 
 use self::http::Http;
-use super::{ForgeError, PullRequest, RepoName};
+use super::{ForgeError, Pacer, PullRequest, RepoName};
 use crate::config::GitHubSettings;
 
 /// 10,000 items; GitHub's own pages stop working long before.
@@ -48,6 +48,8 @@ pub struct GitHub {
     write_interval: Duration,
     /// The limits of each installation, or under `None` of the plain token.
     allowances: Mutex<HashMap<Option<u64>, Arc<Allowance>>>,
+    /// What shares those limits with other nodes.
+    pacer: Option<Arc<dyn Pacer>>,
     /// The limits of the App's own requests, which write no content.
     own_allowance: Allowance,
     /// Our login. A bot's token may not ask for it.
@@ -66,7 +68,8 @@ impl GitHub {
             app: None,
             write_interval: settings.write_interval,
             allowances: Mutex::default(),
-            own_allowance: Allowance::new(Duration::ZERO),
+            own_allowance: Allowance::new(Duration::ZERO, None),
+            pacer: None,
             // An installation's token, such as the Action's, belongs to no user.
             login: OnceCell::new_with(
                 settings
@@ -89,6 +92,11 @@ impl GitHub {
         Self { login: OnceCell::from(Some(format!("{slug}[bot]"))), ..self }
     }
 
+    /// This client, as one of several nodes that share their rate limits through `pacer`.
+    pub fn paced_by(self, pacer: Arc<dyn Pacer>) -> Self {
+        Self { pacer: Some(pacer), allowances: Mutex::default(), ..self }
+    }
+
     /// The root of its web pages.
     pub fn web_url(&self) -> &Url {
         &self.web_url
@@ -97,9 +105,10 @@ impl GitHub {
     fn client(&self, grant: Option<Grant>) -> Client<'_> {
         let grant = grant.filter(|_| self.app.is_some());
         let mut allowances = self.allowances.lock().expect("nothing panics under this lock");
-        let allowance = allowances.entry(grant.as_ref().map(|(installation, _)| *installation));
-        let allowance =
-            allowance.or_insert_with(|| Arc::new(Allowance::new(self.write_interval))).clone();
+        let installation = grant.as_ref().map(|(installation, _)| *installation);
+        let shared = || self.pacer.clone().map(|pacer| (pacer, installation.unwrap_or(0)));
+        let new = || Arc::new(Allowance::new(self.write_interval, shared()));
+        let allowance = allowances.entry(installation).or_insert_with(new).clone();
         Client { github: self, grant, allowance }
     }
 

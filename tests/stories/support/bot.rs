@@ -59,7 +59,10 @@ impl Server {
     pub fn start(program: Program, log: PathBuf) -> Self {
         let mut command = program.env("BUGJURY_ADMIN_TOKEN", ADMIN_TOKEN).into_command();
         if command.get_envs().all(|(name, _)| name != "BUGJURY_DATABASE_URL") {
-            command.envs(super::database::postgres(&log).map(|url| ("BUGJURY_DATABASE_URL", url)));
+            command.envs(
+                super::database::postgres(log.parent().unwrap())
+                    .map(|url| ("BUGJURY_DATABASE_URL", url)),
+            );
         }
         let stderr = File::options().create(true).append(true).open(&log).unwrap();
         let command = command
@@ -164,7 +167,11 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.kill();
         if std::thread::panicking() {
-            eprintln!("The server's log:\n{}", self.log());
+            let log = std::fs::read_to_string(&self.log).unwrap_or_default();
+            eprintln!(
+                "The server's log:\n{}",
+                &log[log.ceil_char_boundary(log.len().saturating_sub(20_000))..]
+            );
         }
     }
 }
@@ -218,6 +225,30 @@ impl Bot {
     pub fn restart(&mut self) {
         self.server.kill();
         self.server = serve(&self.repo, &self.model, &self.settings);
+    }
+
+    /// Starts another node, which has a data folder of its own.
+    pub fn node(&self, name: &str) -> Server {
+        let data = self.repo.outside(name).to_str().unwrap().to_owned();
+        let settings = [self.settings.clone(), vec![("BUGJURY_DATA_DIR", data)]].concat();
+        Server::start(
+            program(&self.repo, &self.model, &settings),
+            self.repo.outside(&format!("{name}.log")),
+        )
+    }
+
+    /// Starts one whose data and temporary files are on a disk of 64 MB, and returns where that is.
+    pub fn node_on_a_small_disk(&self) -> (Server, PathBuf) {
+        let disk = self.repo.outside("disk");
+        std::fs::create_dir(&disk).unwrap();
+        let mount = r#"mount -t tmpfs -o size=64m tmpfs "$TMPDIR" && exec "$@""#;
+        let program = program(&self.repo, &self.model, &self.settings)
+            .env("BUGJURY_DATA_DIR", disk.join("data"))
+            .env("TMPDIR", &disk)
+            .under(&["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]);
+        let server = Server::start(program, self.repo.outside("disk.log"));
+        let disk = format!("/proc/{}/root{}", server.child.id(), disk.display());
+        (server, disk.into())
     }
 
     /// Delivers GitHub's waiting webhooks, and returns them.
@@ -293,10 +324,13 @@ impl Bot {
     }
 }
 
-fn serve(repo: &Repo, model: &Model, settings: &[(&'static str, String)]) -> Server {
+fn program(repo: &Repo, model: &Model, settings: &[(&'static str, String)]) -> Program {
     let program = bugjury(repo).within(repo.outside("")).model(model);
-    let program = settings.iter().fold(program, |program, (name, value)| program.env(name, value));
-    let server = Server::start(program, repo.outside("server.log"));
+    settings.iter().fold(program, |program, (name, value)| program.env(name, value))
+}
+
+fn serve(repo: &Repo, model: &Model, settings: &[(&'static str, String)]) -> Server {
+    let server = Server::start(program(repo, model, settings), repo.outside("server.log"));
     eventually("the first poll", || server.metric(&["polls_total"]) > 0.0);
     server
 }

@@ -48,7 +48,7 @@ async fn serve(
     if !is_open && !caller.may("contents", if pushes { "write" } else { "read" }) {
         return StatusCode::FORBIDDEN.into_response();
     }
-    if state.git_is_down {
+    if state.git_is_down || state.limits.gust().is_some() {
         return StatusCode::INTERNAL_SERVER_ERROR.into_response();
     }
     let mut backend = git_in(&state.git_dir);

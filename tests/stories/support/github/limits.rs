@@ -1,5 +1,7 @@
 //! What stands between a good request and its answer: rate limits and staged mishaps.
 
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 use serde_json::json;
 
 use super::auth::Access;
@@ -28,6 +30,8 @@ pub(super) struct Limits {
     /// When each piece of content was created.
     creations: Vec<i64>,
     failures: Vec<Failure>,
+    /// Decides which requests fail, in a storm. That has no rate limits.
+    storm: Option<ChaCha8Rng>,
 }
 
 /// One for all tokens.
@@ -50,6 +54,12 @@ impl GitHub {
     pub fn fail(&self, method: &str, suffix: &str, times: usize, mishap: Mishap) {
         let failure = Failure { method: method.into(), suffix: suffix.into(), times, mishap };
         self.state().limits.failures.push(failure);
+    }
+
+    /// From now on one request in five fails, git's too, and half of those after taking effect.
+    pub fn storm(&self, seed: u64) {
+        self.state().limits.storm = Some(ChaCha8Rng::seed_from_u64(seed));
+        self.set_remaining(u32::MAX.into(), 86_400);
     }
 
     /// Calls off what is left of every [`Self::fail`].
@@ -105,6 +115,10 @@ impl Limits {
         quota
     }
 
+    pub fn gust(&mut self) -> Option<Mishap> {
+        [Mishap::Down, Mishap::LostAnswer].get(self.storm.as_mut()?.random_range(0..10)).copied()
+    }
+
     fn create(&mut self) -> Outcome<()> {
         let now = epoch();
         for (most, seconds) in [(80, 60), (500, 3600)] {
@@ -113,7 +127,7 @@ impl Limits {
                 return Err(secondary(free - now));
             }
         }
-        self.creations.push(now);
+        self.creations.extend(self.storm.is_none().then_some(now));
         Ok(())
     }
 }
@@ -127,7 +141,8 @@ impl State {
             failure.times -= 1;
             return Some(failure.mishap);
         }
-        (method == "POST" && path.ends_with("/reviews")).then(|| self.mishaps.pop_front())?
+        let is_review = method == "POST" && path.ends_with("/reviews");
+        self.limits.gust().or_else(|| is_review.then(|| self.mishaps.pop_front())?)
     }
 
     /// Runs `handle`, unless a limit or a mishap comes first.
