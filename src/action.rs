@@ -13,7 +13,7 @@ pub fn tasks(bot: &Bot) -> Result<Vec<Task>> {
             .with_context(|| format!("{name} is not set; this command runs in GitHub Actions"))
     };
     let (name, path) = (variable("GITHUB_EVENT_NAME")?, variable("GITHUB_EVENT_PATH")?);
-    ensure!(bot.settings.github.token.is_some(), "there is no token; set GITHUB_TOKEN");
+    ensure!(bot.settings.forge.token.is_some(), "there is no token; set GITHUB_TOKEN");
     let body =
         std::fs::read(&path).with_context(|| format!("could not read the event in {path}"))?;
     let event =

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use crate::agent::tool;
 use crate::budget::{Budget, Dollars, Role};
 use crate::config::Settings;
-use crate::forge::GitHub;
+use crate::forge::Forge;
 use crate::git;
 use crate::model::{Conversation, Model, Models, Prefix};
 use crate::sandbox::Sandbox;
@@ -130,16 +130,17 @@ async fn probe(model: &Model, settings: &Settings) -> anyhow::Result<(Health, St
 }
 
 async fn forge(settings: &Settings) -> anyhow::Result<(Health, String)> {
-    let host = settings.github.web_url();
-    if settings.github.token.is_none() {
+    let host = settings.forge.web_url();
+    if settings.forge.token.is_none() {
         return Ok((
             Health::Lacking,
             format!(
-                "there is no token for {host}; set BUGJURY_GITHUB_TOKEN to post, or to read private repositories"
+                "there is no token for {host}; set {} to post, or to read private repositories",
+                settings.forge.kind.token_variable()
             ),
         ));
     }
-    let github = GitHub::new(&settings.github)?;
-    let login = github.login().await?;
+    let forge = Forge::new(&settings.forge)?;
+    let login = forge.login().await?;
     Ok((Health::Good, format!("{host} knows the token as {}", login.unwrap_or("an App's"))))
 }

@@ -39,11 +39,15 @@ impl Server {
     fn start(world: &World, dir: &Path) -> Result<Self> {
         let key = rsa::KeyPair::generate(rsa::KeySize::Rsa2048)?.as_der()?;
         let (key, label) = (base64::prelude::BASE64_STANDARD.encode(key.as_ref()), "PRIVATE KEY");
-        let mut command = Command::new(std::env::var("BUGJURY").unwrap_or(env!("CARGO_BIN_EXE_bugjury").into()));
+        let mut command =
+            Command::new(std::env::var("BUGJURY").unwrap_or(env!("CARGO_BIN_EXE_bugjury").into()));
         command.args(["serve", "--listen", "127.0.0.1:0"]).env("BUGJURY_DATA_DIR", dir).envs([
             ("BUGJURY_GITHUB_API_URL", &*format!("{}/api/v3", world.url)),
             ("BUGJURY_GITHUB_APP_ID", "1"),
-            ("BUGJURY_GITHUB_APP_KEY", &format!("-----BEGIN {label}-----\n{key}\n-----END {label}-----")),
+            (
+                "BUGJURY_GITHUB_APP_KEY",
+                &format!("-----BEGIN {label}-----\n{key}\n-----END {label}-----"),
+            ),
             ("BUGJURY_WEBHOOK_SECRET", SECRET),
             ("BUGJURY_MODEL", "openai-compatible/bench"),
             ("BUGJURY_BASE_URL", &format!("{}/v1", world.url)),
@@ -71,7 +75,8 @@ impl Server {
             "repository": {"full_name": format!("acme/shop{installation}")},
         }).to_string();
         body.insert_str(1, &r#""html_url":"https://example.com/acme/shop/pull/1","#.repeat(500));
-        let signature = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, SECRET.as_bytes()), body.as_bytes());
+        let signature =
+            hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, SECRET.as_bytes()), body.as_bytes());
         let request = (self.client.post(format!("{}/webhooks/github", self.url)))
             .header("x-github-event", "pull_request")
             .header("x-github-delivery", nth)
@@ -85,9 +90,14 @@ impl Server {
 
     /// Delivers `numbers` as fast as they are taken.
     async fn flood(&self, what: &str, numbers: std::ops::Range<u64>) -> Result<()> {
-        let (start, deliveries) = (Instant::now(), stream::iter(numbers).map(|nth| self.deliver(nth)));
+        let (start, deliveries) =
+            (Instant::now(), stream::iter(numbers).map(|nth| self.deliver(nth)));
         let times: Vec<Duration> = deliveries.buffer_unordered(SENDERS).try_collect().await?;
-        println!("{what}: {:.0} a second, {}", times.len() as f64 / start.elapsed().as_secs_f64(), spread(times));
+        println!(
+            "{what}: {:.0} a second, {}",
+            times.len() as f64 / start.elapsed().as_secs_f64(),
+            spread(times)
+        );
         Ok(())
     }
 }
@@ -131,9 +141,14 @@ async fn main() -> Result<()> {
     println!("Webhooks while 50 reviews use every core: {}", spread(times));
 
     world.is_held.send_replace(true);
-    stream::iter(reviews..reviews + INSTALLATIONS).map(Ok).try_for_each(async |nth| server.deliver(nth).await.map(drop)).await?;
+    stream::iter(reviews..reviews + INSTALLATIONS)
+        .map(Ok)
+        .try_for_each(async |nth| server.deliver(nth).await.map(drop))
+        .await?;
     until(|| world.waiting.load(Relaxed) == 3 * INSTALLATIONS).await;
-    server.flood("Webhooks while 50 reviews wait for the model", 1_000_000..1_000_000 + webhooks).await?;
+    server
+        .flood("Webhooks while 50 reviews wait for the model", 1_000_000..1_000_000 + webhooks)
+        .await?;
     println!("With {webhooks} jobs queued: {:.0} MB", server.megabytes()?);
     Ok(())
 }

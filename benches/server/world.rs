@@ -44,14 +44,21 @@ fn generate(dir: &Path, pulls: u64) -> Result<Vec<String>> {
     let file = |number: u64, rate: &str| {
         let function = |at: u64| {
             let rate = if at == 0 { rate } else { "2" };
-            let body: String = (0..10).map(|line| format!("    order.add({line} * {rate})\n")).collect();
-            format!("def step_{number}_{at}(order):\n{body}    return step_{}_0(order)\n\n", (number + at) % 100)
+            let body: String =
+                (0..10).map(|line| format!("    order.add({line} * {rate})\n")).collect();
+            format!(
+                "def step_{number}_{at}(order):\n{body}    return step_{}_0(order)\n\n",
+                (number + at) % 100
+            )
         };
         let text: String = (0..15).map(function).collect();
         format!("M 100644 inline shop/mod{number}.py\ndata {}\n{text}\n", text.len())
     };
-    let commit = |name: &str| format!("commit {name}\ncommitter a <a@example.com> 1 +0000\ndata 6\nChange\n");
-    let mut script = commit("refs/heads/main") + &(0..100).map(|number| file(number, "2")).collect::<String>();
+    let commit = |name: &str| {
+        format!("commit {name}\ncommitter a <a@example.com> 1 +0000\ndata 6\nChange\n")
+    };
+    let mut script =
+        commit("refs/heads/main") + &(0..100).map(|number| file(number, "2")).collect::<String>();
     for pull in 1..=pulls {
         script += &(commit(&format!("refs/pull/{pull}/head")) + "from refs/heads/main\n");
         script += &file(1, &format!("{pull} / 0"));
@@ -60,7 +67,11 @@ fn generate(dir: &Path, pulls: u64) -> Result<Vec<String>> {
     git(dir, &["config", "uploadpack.allowFilter", "true"], b"")?;
     git(dir, &["fast-import", "--quiet"], script.as_bytes())?;
     git(dir, &["pack-refs", "--all"], b"")?;
-    let heads = git(dir, &["for-each-ref", "--sort=version:refname", "--format=%(objectname)", "refs/pull"], b"")?;
+    let heads = git(
+        dir,
+        &["for-each-ref", "--sort=version:refname", "--format=%(objectname)", "refs/pull"],
+        b"",
+    )?;
     Ok(String::from_utf8(heads)?.lines().map(str::to_owned).collect())
 }
 
@@ -109,14 +120,29 @@ impl World {
     }
 
     async fn upload_pack(self: Arc<Self>, is_start: bool, request: Vec<u8>) -> Response {
-        let args = ["upload-pack", "--stateless-rpc", if is_start { "--advertise-refs" } else { "--no-strict" }, "."];
+        let args = [
+            "upload-pack",
+            "--stateless-rpc",
+            if is_start { "--advertise-refs" } else { "--no-strict" },
+            ".",
+        ];
         let output = tokio::task::spawn_blocking(move || git(&self.dir, &args, &request)).await;
-        let kind = format!("application/x-git-upload-pack-{}", if is_start { "advertisement" } else { "result" });
-        ([("content-type", kind)], output.expect("git does not panic").expect("git works")).into_response()
+        let kind = format!(
+            "application/x-git-upload-pack-{}",
+            if is_start { "advertisement" } else { "result" }
+        );
+        ([("content-type", kind)], output.expect("git does not panic").expect("git works"))
+            .into_response()
     }
 }
 
-async fn answer(State(world): State<Arc<World>>, method: Method, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
+async fn answer(
+    State(world): State<Arc<World>>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
     let path: Vec<&str> = uri.path().trim_start_matches("/api/v3").split('/').skip(1).collect();
     let json = match (method == Method::GET, &path[..]) {
         (_, ["v1", ..]) => world.complete(&body).await,
@@ -124,14 +150,17 @@ async fn answer(State(world): State<Arc<World>>, method: Method, uri: Uri, heade
             let mut request = body.to_vec();
             if headers.contains_key("content-encoding") {
                 request.clear();
-                std::io::copy(&mut flate2::read::GzDecoder::new(&body[..]), &mut request).expect("git sends gzip");
+                std::io::copy(&mut flate2::read::GzDecoder::new(&body[..]), &mut request)
+                    .expect("git sends gzip");
             }
             return world.upload_pack(is_start, request).await;
         }
         (_, ["app"]) => json!({"id": 1, "slug": "bugjury", "owner": {"login": "acme"}}),
         (_, [.., "access_tokens"]) => json!({"token": "ghs_none"}),
         (_, [.., "permission"]) => json!({"permission": "write"}),
-        (true, ["repos", _, name, "pulls", number]) => world.pull(name, number.parse().expect("it is a number")),
+        (true, ["repos", _, name, "pulls", number]) => {
+            world.pull(name, number.parse().expect("it is a number"))
+        }
         (true, [.., "check-runs"]) => json!({"check_runs": []}),
         (true, _) => json!([]),
         (false, _) => {

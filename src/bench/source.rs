@@ -10,7 +10,7 @@ use url::Url;
 use super::case::{Change, is_for_id};
 use crate::bot;
 use crate::config::Settings;
-use crate::forge::{GitHub, PullAddress, RepoName};
+use crate::forge::{Forge, PullAddress, RepoName};
 use crate::git::{self, Checkout, ObjectId, Remote, Selection};
 
 /// Where code comes from.
@@ -30,9 +30,9 @@ impl Source<'_> {
                 self.commits(repo, base.clone(), head.clone()).await?
             }
             Change::Pull { pull } => {
-                let address = PullAddress::parse(pull, &self.settings.github)?;
-                let github = GitHub::new(&self.settings.github)?;
-                let repo = github.repository(&address.repo, None);
+                let address = PullAddress::parse(pull, &self.settings.forge)?;
+                let forge = Forge::new(&self.settings.forge)?;
+                let repo = forge.repository(&address.repo, None);
                 bot::check_out(self.settings, &repo, &repo.pull_request(address.number).await?)
                     .await?
             }
@@ -76,7 +76,7 @@ impl Source<'_> {
 
     /// Where `repo` is fetched from, and a path for its copy that no other repository has.
     fn remote(&self, repo: &str) -> Result<(Remote, String)> {
-        let forge = self.settings.github.web_url();
+        let forge = self.settings.forge.web_url();
         let url = match RepoName::try_from(repo.to_owned()) {
             Ok(name) => forge.join(&format!("{name}.git"))?,
             Err(_) => Url::parse(repo)
@@ -85,7 +85,7 @@ impl Source<'_> {
                 .with_context(|| format!("{repo} is no folder, OWNER/NAME or https URL"))?,
         };
         let key = format!("{}/{}.git", hex::encode(&Sha256::digest(url.as_str())[..8]), name(repo));
-        Ok((Remote { url: url.into(), forge, token: self.settings.github.token.clone() }, key))
+        Ok((Remote { url: url.into(), forge, token: self.settings.forge.token.clone() }, key))
     }
 }
 

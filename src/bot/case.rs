@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::Bot;
 use crate::docket::{Docket, Entry, State};
-use crate::forge::github::CheckId;
+use crate::forge::CheckId;
 use crate::forge::{Comment, CommentId, PullAddress, PullRequest, Repository};
 use crate::report::marker::{self, Marker, Seal};
 use crate::review::{Prior, Remark};
@@ -68,7 +68,7 @@ impl<'a> Case<'a> {
             false => repo.comments(pull.number, kind).await,
         };
         let (login, conversation, inline, reviews) = futures::try_join!(
-            bot.github.login(),
+            bot.forge.login(),
             list(CommentId::Conversation, false),
             list(CommentId::Inline, is_untouched && pull.lacks_inline_comments),
             list(CommentId::Review, false),

@@ -7,7 +7,7 @@ use super::Case;
 use super::command::Command;
 use super::fixing::Ask;
 use crate::docket::{Outcome, Standing};
-use crate::forge::github::CheckId;
+use crate::forge::CheckId;
 use crate::forge::{Button, Check, CheckState, ForgeError, Happening, PullState};
 use crate::git::ObjectId;
 use crate::report::marker::Marker;
@@ -79,7 +79,7 @@ impl Case<'_> {
     pub(super) async fn finish_check(&mut self) -> Result<()> {
         let head = self.pull.head.clone();
         if self.docket.outcome_of(&head, &self.pull.base_branch).is_some() {
-            self.set_check_on(&head, &check(&self.docket, &self.repo.url())).await?;
+            self.set_check_on(&head, &check(&self.docket, &self.repo.files_url())).await?;
             self.docket.running.retain(|running| *running != head);
             self.save().await?;
         }
@@ -109,7 +109,7 @@ impl Case<'_> {
             docket.outcome =
                 Some(Outcome::bare(&self.pull.head, &self.pull.base_branch, Standing::NotAsked));
         }
-        self.set_check_on(commit, &check(&docket, &self.repo.url())).await
+        self.set_check_on(commit, &check(&docket, &self.repo.files_url())).await
     }
 
     /// Lets `head` be merged, if it is still the head and had been checked when `by` asked.

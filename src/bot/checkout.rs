@@ -88,7 +88,7 @@ fn mirror(settings: &Settings, repo: &Repository<'_>) -> Result<PathBuf> {
 
 pub(super) async fn remote(repo: &Repository<'_>, clone_url: &str) -> Result<Remote> {
     Ok(Remote {
-        url: clone_url.to_owned(),
+        url: repo.clone_url(clone_url),
         forge: repo.forge().web_url().clone(),
         token: repo.token().await?,
     })

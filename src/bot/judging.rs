@@ -24,6 +24,9 @@ impl Case<'_> {
     /// Judges what has not been judged. If a call fails, the rest is kept and the job tried again.
     pub(super) async fn judge_merge(&mut self) -> Result<()> {
         self.credit_fixes().await?;
+        if !self.repo.tells_of_threads() {
+            self.settle_threads().await?;
+        }
         let is_due = |entry: &&Entry| entry.ruling.is_none() && entry.counts(self.pull.merged_at);
         let due: Vec<Entry> = self.docket.entries.iter().filter(is_due).cloned().collect();
         let mut failure = None;

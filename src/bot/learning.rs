@@ -10,7 +10,7 @@ use super::command::word;
 use crate::config::RuleFile;
 use crate::docket::{Entry, State};
 use crate::finding::LEARNED;
-use crate::forge::Comment;
+use crate::forge::{Comment, PullState};
 use crate::report::replies;
 use crate::rules::is_scope;
 use crate::store::{Lesson, RuleState};
@@ -76,15 +76,16 @@ impl Case<'_> {
     /// Proposes a rule for each finding that a maintainer has dismissed or disliked.
     pub(super) async fn propose_rules(&self) -> Result<()> {
         let Some(store) = &self.bot.store else { return Ok(()) };
+        // Where each comment must be asked about, that is done once, at the end.
+        let must_ask = !self.repo.tells_of_threads() && self.pull.state != PullState::Open;
         for entry in &self.docket.entries {
             let (source, is_open) = (
                 format!("finding {}", entry.number),
                 !matches!(entry.state, State::Dismissed { .. }),
             );
-            let disliked = self
-                .posts
-                .iter()
-                .find(|post| Some(post.comment.id) == entry.post && post.comment.is_disliked);
+            let disliked = self.posts.iter().find(|post| {
+                Some(post.comment.id) == entry.post && (must_ask || post.comment.is_disliked)
+            });
             if (is_open && disliked.is_none())
                 || store.has_learned(&self.address(), &source).await?
             {

@@ -40,7 +40,7 @@ use tokio::sync::Semaphore;
 use crate::config::Settings;
 use crate::docket::Docket;
 use crate::forge::github::Registration;
-use crate::forge::{Event, GitHub, Happening, RepoName};
+use crate::forge::{Event, Forge, Happening, RepoName};
 use crate::model::Models;
 use crate::store::{Job, Mode, Store};
 
@@ -49,7 +49,7 @@ pub struct Bot {
     /// The operator's settings.
     pub settings: Arc<Settings>,
     /// The forge.
-    pub github: GitHub,
+    pub forge: Forge,
     /// The models. With none, only the structural rules run.
     pub models: Option<Arc<Models>>,
     /// The database, if there is one.
@@ -74,12 +74,11 @@ pub struct Unreviewed(String);
 impl Bot {
     /// A bot with no database, under the plain token of `settings`.
     pub fn stateless(settings: Settings, models: Option<Models>) -> Result<Self> {
-        let (github, signing_key) =
-            (GitHub::new(&settings.github)?, settings.bot.signing_key.clone());
+        let (forge, signing_key) = (Forge::new(&settings.forge)?, settings.bot.signing_key.clone());
         Ok(Self {
             fixers: Semaphore::new(settings.fixing.fixers),
             settings: settings.into(),
-            github,
+            forge,
             models: models.map(Arc::new),
             store: None,
             unstored: Mutex::default(),
@@ -120,13 +119,16 @@ impl Bot {
         if mode == Mode::Off || (mode == Mode::Shadow && !is_change) {
             return Ok(());
         }
-        let repo = self.github.repository(&address.repo, *installation);
+        let repo = self.forge.repository(&address.repo, *installation);
         match (step, what, what.comment()) {
             (Step::Acknowledge, _, Some(comment)) => {
                 return obey::acknowledge(self, &repo, comment).await;
             }
             (Step::Act, Happening::ScanDue, _) => return self.scan(&repo, address, job).await,
             (_, Happening::ScanDue, _) => return Ok(()),
+            (_, Happening::Reviewed { by, .. }, _) if self.forge.login().await? == Some(by) => {
+                return Ok(());
+            }
             (_, Happening::Issue(assignment), _) => {
                 let ticket = Ticket::open(self, &repo, address.number, job).await?;
                 return if *step == Step::GiveUp {
@@ -154,7 +156,10 @@ impl Bot {
             }
             Happening::CiEnded => case.follow_ci().await?,
             Happening::Issue(_) | Happening::ScanDue => {}
-            Happening::Commented(comment) => case.obey(comment).await?,
+            Happening::Commented(comment) => {
+                case.obey(&case.repo.place(address.number, comment).await?).await?
+            }
+            Happening::Reviewed { by, at } => case.obey_review(by, *at).await?,
             Happening::Thread { first, by, is_resolved } => {
                 case.follow_thread(*first, by, *is_resolved).await?
             }

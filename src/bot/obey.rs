@@ -1,6 +1,7 @@
 //! Carries out a command, and answers it exactly once.
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::checkout::fetch;
 use super::command::{Command, word};
@@ -19,6 +20,11 @@ use crate::review;
 
 const MAX_REASON_BYTES: usize = 300;
 
+/// Whether something that was `done` then may be what an event of the time `told` is about.
+pub(super) fn is_about(done: Timestamp, told: Timestamp) -> bool {
+    done.as_second() >= told.as_second() - 60
+}
+
 /// Reacts to the command of someone with write access.
 pub(super) async fn acknowledge(bot: &Bot, repo: &Repository<'_>, comment: &Comment) -> Result<()> {
     if bot.command_in(comment).is_none() || !repo.can_write(&comment.author).await? {
@@ -32,6 +38,26 @@ pub(super) async fn acknowledge(bot: &Bot, repo: &Repository<'_>, comment: &Comm
 }
 
 impl Case<'_> {
+    /// Carries out the commands in the inline comments that `by` submitted `at` about that time.
+    pub(super) async fn obey_review(&mut self, by: &str, at: Timestamp) -> Result<()> {
+        let is_fresh = |comment: &&Comment| {
+            comment.thread.is_some()
+                && comment.author == by
+                && comment.created_at == comment.updated_at
+                && comment.created_at.is_some_and(|written| is_about(written, at))
+        };
+        let fresh: Vec<Comment> = self.others.iter().filter(is_fresh).cloned().collect();
+        let mut is_refused = false;
+        for comment in fresh.iter().filter(|comment| self.bot.command_in(comment).is_some()) {
+            // One refusal answers them all.
+            if !std::mem::replace(&mut is_refused, !self.repo.can_write(by).await?) {
+                acknowledge(self.bot, &self.repo, comment).await?;
+                self.obey(comment).await?;
+            }
+        }
+        Ok(())
+    }
+
     pub(super) async fn obey(&mut self, comment: &Comment) -> Result<()> {
         let answered = Marker::Answer(comment.id);
         let Some(command) = self.bot.command_in(comment).filter(|_| !self.has_posted(&answered))

@@ -88,13 +88,18 @@ impl Case<'_> {
         let inline = fresh.iter().zip(entries).filter(|(_, entry)| entry.shown == Shown::Inline);
         let comment = |(finding, entry): (&&Finding, &Entry)| {
             // A suggestion replaces every line that its comment is on.
-            let fixed = comment::applicable(finding)
+            let suggestion =
+                comment::applicable(finding).filter(|_| self.repo.applies_suggestions());
+            let fixed = suggestion
                 .map(|fix| Location::new(&finding.location.path, fix.start_line..=fix.end_line));
             let mut marked = Box::new(entry.clone());
             marked.shorten(MARKED_BYTES);
             (
                 fixed.unwrap_or(finding.location.clone()),
-                self.seal.stamp(&comment::inline(finding, entry.number), &Marker::Finding(marked)),
+                self.seal.stamp(
+                    &comment::inline(finding, entry.number, suggestion),
+                    &Marker::Finding(marked),
+                ),
             )
         };
         let comments: Vec<_> = inline.map(comment).collect();
@@ -130,7 +135,7 @@ impl Case<'_> {
         if self.is_shadow || (self.summary.is_none() && !has_news) {
             return Ok(());
         }
-        let text = summary::summary(&self.docket, &self.repo.url());
+        let text = summary::summary(&self.docket, &self.repo.files_url());
         let body = self.seal.stamp(&text, &Marker::Summary(Box::new(self.docket.clone())));
         let edited = match &self.summary {
             // With a database, the marker alone is not worth a write.

@@ -45,6 +45,14 @@ impl Bot {
             {
                 &[]
             }
+            Happening::Issue(assignment)
+                if let Urging::Relabelled { labels } = &assignment.urging
+                    && !labels
+                        .iter()
+                        .any(|name| name.eq_ignore_ascii_case(&self.settings.fixing.label)) =>
+            {
+                &[]
+            }
             _ => &[Step::Act],
         };
         steps.iter().map(|&step| Task { event: event.clone(), step }).collect()

@@ -141,7 +141,7 @@ impl Bot {
     /// Whether what we push may start no CI, as is so with a workflow's own token.
     pub(super) async fn ci_caveat(&self, remedy: &Remedy) -> Result<String> {
         let is_delivered = matches!(remedy.stage, Stage::Opened(_) | Stage::Committed(_));
-        Ok(if is_delivered && self.github.login().await?.is_none() {
+        Ok(if is_delivered && self.forge.login().await?.is_none() {
             format!("\n\n{}", fixes::NO_CI)
         } else {
             String::new()

@@ -110,13 +110,14 @@ pub(super) fn run(runtime: &Runtime, arguments: Arguments) -> Result<Exit> {
         return interruptible(runtime, async { Ok(fix(&settings, &checkout, named).await?.1) });
     };
     ensure!(
-        !arguments.post || settings.github.token.is_some(),
-        "--post needs a token; set BUGJURY_GITHUB_TOKEN"
+        !arguments.post || settings.forge.token.is_some(),
+        "--post needs a token; set {}",
+        settings.forge.kind.token_variable()
     );
     interruptible(runtime, async {
         let (address, bot) =
-            (PullAddress::parse_issue(url, &settings.github)?, Bot::stateless(settings, None)?);
-        let repo = bot.github.repository(&address.repo, None);
+            (PullAddress::parse_issue(url, &settings.forge)?, Bot::stateless(settings, None)?);
+        let repo = bot.forge.repository(&address.repo, None);
         let ticket = Ticket::open(&bot, &repo, address.number, None).await?;
         let (checkout, text) = ticket.read().await?;
         // The patch is printed first, so that it is not lost if the forge fails.

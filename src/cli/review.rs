@@ -131,12 +131,13 @@ pub(super) fn run(runtime: &Runtime, arguments: Arguments) -> Result<Exit> {
 async fn pull_request(arguments: &Arguments, bot: &Bot, url: &str) -> Result<Exit> {
     let (settings, models) = (&*bot.settings, bot.models.as_deref());
     ensure!(arguments.base.is_none(), "a pull request has its own base; leave out --base");
-    let address = PullAddress::parse(url, &settings.github)?;
+    let address = PullAddress::parse(url, &settings.forge)?;
     ensure!(
-        !arguments.post || settings.github.token.is_some(),
-        "--post needs a token; set BUGJURY_GITHUB_TOKEN"
+        !arguments.post || settings.forge.token.is_some(),
+        "--post needs a token; set {}",
+        settings.forge.kind.token_variable()
     );
-    let (repo, budget) = (bot.github.repository(&address.repo, None), arguments.budget(settings));
+    let (repo, budget) = (bot.forge.repository(&address.repo, None), arguments.budget(settings));
     let pull = repo.pull_request(address.number).await?;
     let checkout = bot::check_out(settings, &repo, &pull).await?;
     bot::trim_mirrors(settings)

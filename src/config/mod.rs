@@ -21,7 +21,7 @@ use anyhow::{Context, Result};
 pub use bot::{BotSettings, Repositories};
 pub use endpoint::Endpoint;
 pub use fixing::FixingSettings;
-pub use forge::GitHubSettings;
+pub use forge::{ForgeKind, ForgeSettings};
 pub use provider::Provider;
 pub use retrieval::Retrieval;
 pub use roster::{ModelChoice, Roster};
@@ -67,7 +67,7 @@ pub struct Settings {
     /// Where a repository's code is run.
     pub sandbox: SandboxSettings,
     /// The forge that pull request URLs may name.
-    pub github: GitHubSettings,
+    pub forge: ForgeSettings,
     /// The rules for every repository.
     pub rules: Arc<[RuleFile]>,
     /// What the bot does.
@@ -94,7 +94,7 @@ impl Settings {
             max_cost: variables.parsed("BUGJURY_MAX_COST")?.unwrap_or(Dollars(5.0)),
             max_cost_per_fix: variables.parsed("BUGJURY_MAX_COST_PER_FIX")?.unwrap_or(Dollars(5.0)),
             sandbox: SandboxSettings::from_variables(&variables)?,
-            github: GitHubSettings::from_variables(&variables)?,
+            forge: ForgeSettings::from_variables(&variables)?,
             rules: rules::from_variables(&variables)?.into(),
             bot: BotSettings::from_variables(&variables)?,
             fixing: FixingSettings::from_variables(&variables)?,
@@ -120,7 +120,7 @@ impl Settings {
         let endpoints = choices.flat_map(ModelChoice::endpoints).chain(self.retrieval.endpoints());
         let keys = endpoints.filter_map(|endpoint| endpoint.key.clone());
         let own = [
-            &self.github.token,
+            &self.forge.token,
             &self.bot.signing_key,
             &self.server.webhook_secret,
             &self.server.admin_token,

@@ -33,6 +33,8 @@ const NAMES: &[&str] = &[
     "FIXERS",
     "FIX_MODEL",
     "FIX_ROUNDS",
+    "GITEA_TOKEN",
+    "GITEA_URL",
     "GITHUB_API_URL",
     "GITHUB_APP_ID",
     "GITHUB_APP_KEY",

@@ -172,6 +172,7 @@ impl Frame {
 
     /// The web page of a pull request.
     pub fn pull_url(&self, repo: &str, number: &i64) -> String {
-        format!("{}{repo}/pull/{number}", self.dashboard.settings.github.web_url())
+        let forge = &self.dashboard.settings.forge;
+        format!("{}{repo}/{}/{number}", forge.web_url(), forge.kind.pulls())
     }
 }

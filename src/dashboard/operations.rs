@@ -58,7 +58,7 @@ pub(super) async fn queue(frame: Frame) -> Reply {
     {
         budgets.push((account.cap, Dollars(dashboard.store.spent(&account.name).await?)));
     }
-    let mut remaining = dashboard.bot.get().map(|bot| bot.github.remaining()).unwrap_or_default();
+    let mut remaining = dashboard.bot.get().map(|bot| bot.forge.remaining()).unwrap_or_default();
     remaining.retain(|(installation, _)| {
         viewer.is_admin()
             || frame.repositories.iter().any(|repository| repository.installation == *installation)

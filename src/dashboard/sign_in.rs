@@ -68,7 +68,7 @@ impl Dashboard {
             .or(stored)
             .map_or_else(|| origin(headers), Ok)?;
         callback.set_path("/auth/callback");
-        Ok(Some(SignIn { settings: &self.settings.github, client_id, client_secret, callback }))
+        Ok(Some(SignIn { settings: &self.settings.forge, client_id, client_secret, callback }))
     }
 
     async fn login_page(&self, headers: &HeaderMap, next: &str, was_wrong: bool) -> Reply {

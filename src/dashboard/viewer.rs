@@ -105,7 +105,7 @@ impl Viewer {
         let may = match dashboard.bot.get() {
             _ if self.is_admin() => true,
             Some(bot) if self.may_change(repo) => {
-                let repository = bot.github.repository(&watched.name, watched.installation);
+                let repository = bot.forge.repository(&watched.name, watched.installation);
                 repository.can_write(&self.login).await.map_err(anyhow::Error::from)?
             }
             _ => false,

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::config::{GitHubSettings, is_loopback};
+use crate::config::{ForgeSettings, is_loopback};
 
 /// A repository's `owner/name`, which is safe in a URL and in a path.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -69,7 +69,7 @@ impl PullAddress {
     }
 
     /// The pull request at `text`, which must be on the forge of `settings`.
-    pub fn parse(text: &str, settings: &GitHubSettings) -> Result<Self> {
+    pub fn parse(text: &str, settings: &ForgeSettings) -> Result<Self> {
         Self::read(
             text,
             settings,
@@ -79,7 +79,7 @@ impl PullAddress {
     }
 
     /// The same for an issue, which shares the numbers of pull requests.
-    pub fn parse_issue(text: &str, settings: &GitHubSettings) -> Result<Self> {
+    pub fn parse_issue(text: &str, settings: &ForgeSettings) -> Result<Self> {
         Self::read(
             text,
             settings,
@@ -90,14 +90,17 @@ impl PullAddress {
 
     fn read(
         text: &str,
-        settings: &GitHubSettings,
+        settings: &ForgeSettings,
         kinds: &[&str],
         example: &'static str,
     ) -> Result<Self> {
         let url = Url::parse(text)
             .or_else(|_| Url::parse(&format!("https://{text}")))
             .context(example)?;
-        let address = match url.path_segments().into_iter().flatten().collect::<Vec<_>>()[..] {
+        let forge = settings.web_url();
+        // Gitea can be served under a path.
+        let path = url.path().strip_prefix(forge.path()).unwrap_or_default();
+        let address = match path.split('/').collect::<Vec<_>>()[..] {
             [owner, name, kind, number, ..] if kinds.contains(&kind) => format!("{owner}/{name}")
                 .try_into()
                 .ok()
@@ -107,7 +110,6 @@ impl PullAddress {
         };
         let address = address.context(example)?;
 
-        let forge = settings.web_url();
         let host = |url: &Url| {
             url[url::Position::BeforeHost..url::Position::AfterPort]
                 .trim_start_matches("www.")
@@ -117,7 +119,7 @@ impl PullAddress {
         let is_proxied = is_loopback(&forge) && host(&url) == "github.com";
         ensure!(
             host(&url) == host(&forge) || is_proxied,
-            "{} is not the configured forge ({}); set BUGJURY_GITHUB_API_URL to its API and BUGJURY_GITHUB_TOKEN to a token for it",
+            "{} is not the configured forge ({}); set BUGJURY_GITHUB_API_URL to its API and BUGJURY_GITHUB_TOKEN to a token for it, or for Gitea BUGJURY_GITEA_URL and BUGJURY_GITEA_TOKEN",
             host(&url),
             host(&forge)
         );
@@ -130,7 +132,8 @@ mod tests {
     use super::*;
 
     fn number(url: &str, api_url: &str) -> Option<u64> {
-        let settings = GitHubSettings {
+        let settings = ForgeSettings {
+            kind: crate::config::ForgeKind::GitHub,
             api_url: api_url.parse().unwrap(),
             token: None,
             is_token_ours: false,

@@ -6,30 +6,32 @@ use std::time::Duration;
 #[derive(Debug, thiserror::Error)]
 pub enum ForgeError {
     /// No answer came, or a 5xx did. A write may have taken effect all the same.
-    #[error("GitHub is unavailable ({0}); try again later")]
+    #[error("the forge is unavailable ({0}); try again later")]
     Unavailable(String),
     /// A rate limit turned it away, for this long.
-    #[error("GitHub's rate limit is spent; try again in {} s", .0.as_secs())]
+    #[error("the forge's rate limit is spent; try again in {} s", .0.as_secs())]
     Limited(Duration),
     /// The token is wrong or has expired.
-    #[error("GitHub refused the token; check BUGJURY_GITHUB_TOKEN")]
+    #[error("the forge refused the token; check BUGJURY_GITHUB_TOKEN or BUGJURY_GITEA_TOKEN")]
     Unauthorised,
     /// The token may not do this.
     #[error(
-        "GitHub denied access; give BUGJURY_GITHUB_TOKEN read access to contents and write access to pull requests"
+        "the forge denied access; give BUGJURY_GITHUB_TOKEN or BUGJURY_GITEA_TOKEN read access to contents and write access to pull requests"
     )]
     Forbidden,
     /// It is not there, or is private.
     #[error(
-        "GitHub shows no such pull request; check the URL, and for a private repository BUGJURY_GITHUB_TOKEN"
+        "the forge shows no such pull request; check the URL, and for a private repository BUGJURY_GITHUB_TOKEN or BUGJURY_GITEA_TOKEN"
     )]
     NotFound,
     /// What we sent was refused, as is a comment outside the diff.
     #[error(
-        "GitHub rejected the request (HTTP {0}); if the pull request has just changed, run the review again"
+        "the forge rejected the request (HTTP {0}); if the pull request has just changed, run the review again"
     )]
     Rejected(u16),
-    /// What came is not from GitHub's API.
-    #[error("the forge's answer is not GitHub's; check BUGJURY_GITHUB_API_URL")]
+    /// What came is not from the forge's API.
+    #[error(
+        "that answer is not from a forge's API; check BUGJURY_GITHUB_API_URL or BUGJURY_GITEA_URL"
+    )]
     Garbled,
 }

@@ -27,6 +27,13 @@ pub enum Happening {
     Changed,
     /// Someone wrote a comment.
     Commented(Comment),
+    /// Someone submitted a review, and the forge did not say what its comments are.
+    Reviewed {
+        /// Who.
+        by: String,
+        /// About when, by the forge's clock.
+        at: Timestamp,
+    },
     /// Someone resolved a thread, or opened it again.
     Thread {
         /// The thread's first comment.
@@ -107,6 +114,11 @@ pub enum Urging {
         name: String,
         /// Who.
         by: String,
+    },
+    /// Its labels changed, and the forge did not say how.
+    Relabelled {
+        /// Those that it has now.
+        labels: Vec<String>,
     },
     /// Someone wrote a comment.
     Comment(Comment),

@@ -1,17 +1,36 @@
 //! Talks to the forge. Its answers and its events become the plain types here at once.
+//!
+//! Gitea's API follows GitHub's, so each call of a [`Repository`] is written once, and hands over to
+//! `gitea` where that departs. Forgejo counts as Gitea.
 
 mod address;
+mod allowance;
+mod checks;
+mod ci;
+mod client;
+mod comments;
 mod error;
 mod event;
+pub mod gitea;
 pub mod github;
+mod host;
+mod http;
+mod issues;
 mod pace;
+mod poll;
+mod proposing;
+mod repository;
+mod shapes;
 
 pub use address::{PullAddress, RepoName};
+pub use checks::CheckId;
 pub use error::ForgeError;
 pub use event::{Assignment, Button, Event, Happening, Urging};
-pub use github::{GitHub, Repository};
+pub use host::Forge;
+pub use issues::Labelling;
 use jiff::Timestamp;
 pub use pace::{Pace, Pacer};
+pub use repository::Repository;
 use serde::{Deserialize, Serialize};
 
 use crate::finding::Location;

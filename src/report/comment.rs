@@ -15,9 +15,9 @@ pub fn applicable(finding: &Finding) -> Option<&Suggestion> {
     Some(fix).filter(|fix| is_within && is_quiet(&fix.replacement))
 }
 
-/// The comment on the lines of `finding`, or on those of its [`applicable`] fix.
-pub fn inline(finding: &Finding, number: u32) -> String {
-    let fix = match applicable(finding) {
+/// The comment on the lines of `finding`, or on those of the `suggestion` that it offers.
+pub fn inline(finding: &Finding, number: u32, suggestion: Option<&Suggestion>) -> String {
+    let fix = match suggestion {
         // The forge gives the new lines the file's own endings.
         Some(fix) => Some(block("suggestion", &fix.replacement.replace("\r\n", "\n"))),
         None => fix_as_diff(finding),

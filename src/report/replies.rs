@@ -49,7 +49,10 @@ pub const PARKED: &str = "**bugjury** kept failing on this pull request, and has
 
 /// To a person with no write access.
 pub fn refusal(login: &str) -> String {
-    format!("That needs write access to this repository, which {} does not have.", code(login))
+    format!(
+        "That needs write access to this repository, which I could not confirm that {} has.",
+        code(login)
+    )
 }
 
 /// To `review` and `resume`.

@@ -55,7 +55,7 @@ pub fn headline(docket: &Docket) -> String {
     format!("{state}{findings}")
 }
 
-/// The summary of a pull request in the repository at `url`.
+/// The summary of a pull request in the repository whose files are under `url`.
 pub fn summary(docket: &Docket, url: &str) -> String {
     let synopsis = docket
         .synopsis
@@ -94,7 +94,7 @@ fn place(entry: &Entry, url: Option<&str>) -> String {
     let text = code(&location.to_string());
     match url.filter(|_| location.side == Side::New) {
         Some(url) => format!(
-            "[{text}]({url}/blob/{head}/{}#L{})",
+            "[{text}]({url}/{head}/{}#L{})",
             utf8_percent_encode(&location.path, URL_PATH),
             location.start_line
         ),

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::Server;
 use crate::bot::{Arm, Bot};
 use crate::dashboard::random_token;
-use crate::forge::GitHub;
+use crate::forge::Forge;
 use crate::forge::github::Registration;
 
 /// What the database keeps the App under.
@@ -22,29 +22,29 @@ impl Server {
         let (settings, store) = (&self.settings, &self.store);
         let made: Option<Registration> =
             store.secret(APP).await?.map(|json| serde_json::from_str(&json)).transpose()?;
-        let (github, app) = match (&settings.github.app, made) {
+        let (forge, app) = match (&settings.forge.app, made) {
             (Some((id, pem)), _) => {
-                let github = GitHub::for_app(&settings.github, *id, pem)?;
-                let app = self.describe(&github, *id).await?;
-                (github.known_as(&app.slug), Some(app))
+                let forge = Forge::for_app(&settings.forge, *id, pem)?;
+                let app = self.describe(&forge, *id).await?;
+                (forge.known_as(&app.slug), Some(app))
             }
-            _ if settings.github.is_token_ours => (GitHub::new(&settings.github)?, None),
+            _ if settings.forge.is_token_ours => (Forge::new(&settings.forge)?, None),
             (None, Some(app)) => {
                 let pem = app.pem.clone().context("the stored App has no key")?.into();
-                (GitHub::for_app(&settings.github, app.id, &pem)?.known_as(&app.slug), Some(app))
+                (Forge::for_app(&settings.forge, app.id, &pem)?.known_as(&app.slug), Some(app))
             }
             (None, None) => return Ok(()),
         };
 
-        let github =
-            if store.is_exclusive() { github } else { github.paced_by(Arc::new(store.clone())) };
+        let forge =
+            if store.is_exclusive() { forge } else { forge.paced_by(Arc::new(store.clone())) };
         let signing_key = match &settings.bot.signing_key {
             Some(key) => key.clone(),
             None => store.secret_or("signing key", &random_token()).await?.into(),
         };
         let bot = Bot {
             settings: settings.clone(),
-            github,
+            forge,
             models: self.models.clone(),
             store: Some(store.clone()),
             fixers: tokio::sync::Semaphore::new(settings.fixing.fixers),
@@ -65,9 +65,9 @@ impl Server {
     }
 
     /// What GitHub says of the operator's App, or else what it said last time.
-    async fn describe(&self, github: &GitHub, id: u64) -> Result<Registration> {
+    async fn describe(&self, forge: &Forge, id: u64) -> Result<Registration> {
         let name = format!("app {id}");
-        match (github.registration().await, self.store.secret(&name).await?) {
+        match (forge.registration().await, self.store.secret(&name).await?) {
             (Ok(app), _) => {
                 self.store.set_secret(&name, &serde_json::to_string(&app)?).await.map(|()| app)
             }

@@ -93,7 +93,7 @@ async fn render(server: &Server) -> Result<String> {
     {
         queue.get_or_create(&vec![("state", state.to_owned())]).set(count);
     }
-    for (installation, count) in server.bot.get().iter().flat_map(|bot| bot.github.remaining()) {
+    for (installation, count) in server.bot.get().iter().flat_map(|bot| bot.forge.remaining()) {
         let installation = installation.map_or("token".into(), |id| id.to_string());
         remaining.get_or_create(&vec![("installation", installation)]).set(count as i64);
     }

@@ -13,7 +13,7 @@ mod worker;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -25,7 +25,7 @@ use tokio::sync::SetOnce;
 use tokio_util::sync::CancellationToken;
 
 use crate::bot::{self, Bot};
-use crate::config::Settings;
+use crate::config::{ForgeKind, Settings};
 use crate::dashboard::Dashboard;
 use crate::model::Models;
 use crate::store::Store;
@@ -53,6 +53,11 @@ impl Server {
         models: Option<Models>,
         rules_only: bool,
     ) -> Result<Arc<Self>> {
+        let forge = &settings.forge;
+        ensure!(
+            forge.kind == ForgeKind::GitHub || forge.token.is_some(),
+            "Gitea needs BUGJURY_GITEA_TOKEN"
+        );
         let store =
             Store::open(settings.server.database_url.as_ref(), &settings.data_dir()?).await?;
         if store.is_exclusive() {
@@ -84,7 +89,7 @@ impl Server {
         stop: impl Future<Output = ()>,
     ) -> Result<()> {
         let router = Router::new()
-            .route("/webhooks/github", post(webhook::receive))
+            .route(webhook::route(self.settings.forge.kind), post(webhook::receive))
             .route("/healthz", get(health))
             .route("/metrics", get(metrics::show))
             .merge(setup::routes())

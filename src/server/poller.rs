@@ -8,7 +8,8 @@ use jiff::Timestamp;
 
 use super::Server;
 use crate::bot::Bot;
-use crate::forge::github::Labelling;
+use crate::config::ForgeKind;
+use crate::forge::Labelling;
 use crate::forge::{
     Assignment, Ci, CommentId, Event, Happening, PullAddress, PullState, RepoName, Urging,
 };
@@ -25,7 +26,12 @@ const LAST_ROUND: &str = "last round";
 pub(super) async fn run(server: &Server) {
     let bot = server.bot.wait().await;
     let has_webhooks = bot.webhook_secret().is_some();
-    let usual = if has_webhooks { WITH_WEBHOOKS } else { WITHOUT_WEBHOOKS };
+    // Gitea's word that CI has ended names no pull request, and it has no rate limit to spare.
+    let usual = if has_webhooks && server.settings.forge.kind == ForgeKind::GitHub {
+        WITH_WEBHOOKS
+    } else {
+        WITHOUT_WEBHOOKS
+    };
     let every = server.settings.server.poll_interval.unwrap_or(usual);
     // One node polls for all. A node that starts may follow an outage, and so polls in any case.
     let mut is_ours = true;
@@ -44,8 +50,8 @@ async fn round(server: &Server, bot: &Bot, has_webhooks: bool) -> Result<()> {
     // A repository that is new to this round was installed since the last.
     let last_round: i64 = store.secret_or(LAST_ROUND, &started.to_string()).await?.parse()?;
     let mut current = Vec::new();
-    for installation in bot.github.installations().await? {
-        match bot.github.installed(installation).await {
+    for installation in bot.forge.installations().await? {
+        match bot.forge.installed(installation).await {
             Ok(names) => current.extend(names.into_iter().map(|name| (name, Some(installation)))),
             Err(error) => {
                 tracing::warn!(%error, installation, "could not list an installation's repositories")
@@ -87,7 +93,7 @@ async fn catch_up(
     has_webhooks: bool,
 ) -> Result<()> {
     let Watched { name, installation, polled_from, .. } = watched;
-    let (store, repo, started) = (&server.store, bot.github.repository(name, *installation), now());
+    let (store, repo, started) = (&server.store, bot.forge.repository(name, *installation), now());
     if bot.mode(name, *installation).await? == Mode::Off {
         return store.set_polled_from(name, started).await;
     }

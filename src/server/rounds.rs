@@ -33,7 +33,7 @@ async fn round(server: &Server, bot: &Bot) -> Result<()> {
             continue;
         }
         let listed = bot
-            .github
+            .forge
             .repository(&watched.name, watched.installation)
             .labelled(&settings.label)
             .await;

@@ -15,7 +15,7 @@ use url::Url;
 use super::{Server, identity};
 use crate::config::is_loopback;
 use crate::dashboard::{PUBLIC_URL, is_same, notice, origin, page, random_token};
-use crate::forge::GitHub;
+use crate::forge::Forge;
 use crate::forge::github::{manifest, webhook};
 
 /// A ping is a few kilobytes.
@@ -109,7 +109,7 @@ async fn show(
     }
     if let Some(bot) = server.bot.get() {
         let Some(app) = &bot.app else { return spent_link() };
-        let web = server.settings.github.web_url();
+        let web = server.settings.forge.web_url();
         let apps = if web.domain() == Some("github.com") { "apps" } else { "github-apps" };
         return page(&Done {
             install_url: format!("{web}{apps}/{}/installations/new", app.slug),
@@ -167,7 +167,7 @@ fn prepare(server: &Server, headers: &HeaderMap, fields: &Fields) -> Result<Crea
     };
     let target = server
         .settings
-        .github
+        .forge
         .web_url()
         .join(&format!("{owner}settings/apps/new?state={}", fields.state))?;
     let manifest =
@@ -194,7 +194,7 @@ async fn created(State(server): State<Arc<Server>>, Query(fields): Query<Fields>
 }
 
 async fn adopt(server: &Server, code: &str) -> Result<()> {
-    let mut app = GitHub::new(&server.settings.github)?.convert(code).await?;
+    let mut app = Forge::new(&server.settings.forge)?.convert(code).await?;
     let public_url =
         server.setup.public_url.lock().expect("nothing panics under this lock").clone();
     match public_url {

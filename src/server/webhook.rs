@@ -8,11 +8,18 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 
 use super::Server;
-use crate::forge::github::webhook;
+use crate::config::ForgeKind;
+use crate::forge::github::webhook::is_signed;
+use crate::forge::{gitea, github};
 
 /// GitHub sends nothing larger.
 const MAX_BODY_BYTES: usize = 25 << 20;
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Where a forge of this `kind` delivers.
+pub(super) fn route(kind: ForgeKind) -> &'static str {
+    if kind == ForgeKind::Gitea { "/webhooks/gitea" } else { "/webhooks/github" }
+}
 
 pub(super) async fn receive(
     State(server): State<Arc<Server>>,
@@ -31,12 +38,13 @@ async fn take(server: &Server, headers: &HeaderMap, body: Body) -> (StatusCode, 
         Ok(Err(_)) => return (StatusCode::PAYLOAD_TOO_LARGE, "too large"),
         Err(_) => return (StatusCode::REQUEST_TIMEOUT, "too slow"),
     };
+    // Gitea sends GitHub's headers beside its own.
     let (name, signature) =
         (header("x-github-event"), header("x-hub-signature-256").unwrap_or_default());
     if name == Some("ping") {
         server.setup.hear_ping(&body, signature);
     }
-    let is_signed = |secret: &str| webhook::is_signed(secret.as_bytes(), &body, signature);
+    let is_signed = |secret: &str| is_signed(secret.as_bytes(), &body, signature);
     let Some(bot) = server.bot.get().filter(|bot| bot.webhook_secret().is_some_and(is_signed))
     else {
         return (StatusCode::UNAUTHORIZED, "bad signature");
@@ -46,7 +54,11 @@ async fn take(server: &Server, headers: &HeaderMap, body: Body) -> (StatusCode, 
     let form =
         body.starts_with(b"payload=").then(|| url::form_urlencoded::parse(&body).next()).flatten();
     let json = form.as_ref().map_or(&body[..], |(_, json)| json.as_bytes());
-    let Some(Ok(event)) = name.map(|name| webhook::parse(name, json)) else {
+    let parse = match server.settings.forge.kind {
+        ForgeKind::GitHub => github::webhook::parse,
+        ForgeKind::Gitea => gitea::webhook::parse,
+    };
+    let Some(Ok(event)) = name.map(|name| parse(name, json)) else {
         return (StatusCode::BAD_REQUEST, "malformed");
     };
     let tasks = event.map(|event| bot.tasks(event)).unwrap_or_default();

@@ -96,7 +96,7 @@ async fn work(
     };
     let Err(error) = result else { return store.finish(job).await.map(|()| "done") };
     if let Some(ForgeError::Limited(wait)) = error.downcast_ref() {
-        tracing::warn!(seconds = wait.as_secs(), "waiting for GitHub's rate limit");
+        tracing::warn!(seconds = wait.as_secs(), "waiting for the forge's rate limit");
         return store.postpone(job, *wait, None).await.map(|()| "postponed");
     }
 

@@ -1,6 +1,6 @@
 //! Stories told through the built binary. Only the network is faked: git is real.
 //!
-//! Tests in `faults`, `nodes`, `proofs`, `sandbox` and `services` need programs that `.ci/run` installs, and run with
+//! Tests in `faults`, `gitea`, `nodes`, `proofs`, `sandbox` and `services` need programs that `.ci/run` installs, and run with
 //! `--ignored`.
 
 mod access;
@@ -15,6 +15,7 @@ mod diffs;
 mod faults;
 mod fixing;
 mod gate;
+mod gitea;
 mod inputs;
 mod issues;
 mod jury;

@@ -60,7 +60,7 @@ impl<'a> Ticket<'a> {
         let (origin, issue, login, comments) = futures::try_join!(
             repo.origin(),
             repo.issue(number),
-            bot.github.login(),
+            bot.forge.login(),
             repo.comments(number, CommentId::Conversation)
         )?;
         let seal = bot.seal(&PullAddress { repo: repo.name().clone(), number }, origin.id);
@@ -126,7 +126,7 @@ impl<'a> Ticket<'a> {
 
     async fn is_a_strangers(&self) -> Result<bool> {
         let author = &self.issue.author;
-        Ok(!self.repo.can_write(author).await? && self.bot.github.login().await? != Some(author))
+        Ok(!self.repo.can_write(author).await? && self.bot.forge.login().await? != Some(author))
     }
 
     /// The code to fix, and the issue as the fixer reads it now.

@@ -5,8 +5,9 @@ use anyhow::Result;
 use super::{Ticket, Warrant};
 use crate::bot::asking::key;
 use crate::bot::command::Command;
+use crate::bot::obey::is_about;
 use crate::docket::{Remedy, Stage};
-use crate::forge::{Assignment, Comment, Urging};
+use crate::forge::{Assignment, Comment, Labelling, Urging};
 use crate::report::marker::Marker;
 use crate::report::{fixes, replies};
 
@@ -36,6 +37,16 @@ impl Ticket<'_> {
                 is_triaged: false,
                 ..warrant(format!("order {at}"), by)
             },
+            Urging::Relabelled { .. } => {
+                let name = self.bot.settings.fixing.label.clone();
+                let given = self.repo.labelling(self.issue.number, &name).await?;
+                let Some(Labelling { by, at, .. }) = given.filter(|given| is_about(given.at, at))
+                else {
+                    return Ok(());
+                };
+                let (urging, issue) = (Urging::Label { name, by }, assignment.issue.clone());
+                return Box::pin(self.take(&Assignment { urging, at, issue })).await;
+            }
             // Triage can give labels, so the label alone is no warrant.
             Urging::Label { by, .. } if !self.repo.can_write(by).await? => return Ok(()),
             Urging::Label { .. }

@@ -12,10 +12,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::http::{Call, Page, retrying};
-use super::shapes::{Id, Named};
-use super::{GitHub, MAX_PAGES, webhook};
-use crate::forge::{ForgeError, RepoName};
+use super::webhook;
+use crate::forge::client::MAX_PAGES;
+use crate::forge::http::{Call, Page, retrying};
+use crate::forge::shapes::{Id, Named};
+use crate::forge::{Forge, ForgeError, RepoName};
 
 /// A token lasts an hour, and a job must be able to finish with the one that it was given.
 const TOKEN_LIFE: Duration = Duration::from_secs(30 * 60);
@@ -77,11 +78,11 @@ pub fn manifest(name: &str, origin: &Url, public_url: Option<&Url>) -> Value {
 }
 
 /// What a token is for: an installation, and the one repository of it that it may reach.
-pub(super) type Grant = (u64, Option<RepoName>);
+pub(in crate::forge) type Grant = (u64, Option<RepoName>);
 type Slot = Arc<tokio::sync::Mutex<Option<(SecretString, Instant)>>>;
 
 /// An App's key, and the tokens that it has been given.
-pub(super) struct App {
+pub(in crate::forge) struct App {
     pub id: u64,
     key: EncodingKey,
     tokens: Mutex<HashMap<Grant, Slot>>,
@@ -111,7 +112,7 @@ impl App {
     }
 }
 
-impl GitHub {
+impl Forge {
     /// A request by the App itself, or by nobody if there is none.
     async fn as_app(
         &self,
@@ -151,7 +152,7 @@ impl GitHub {
     }
 
     /// A token for `grant`, which is reused while it is young.
-    pub(super) async fn installation_token(
+    pub(in crate::forge) async fn installation_token(
         &self,
         app: &App,
         grant: &Grant,

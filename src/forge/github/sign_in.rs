@@ -8,15 +8,14 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use super::GitHub;
-use super::shapes::Id;
-use crate::config::{GitHubSettings, is_loopback};
-use crate::forge::{ForgeError, RepoName};
+use crate::config::{ForgeSettings, is_loopback};
+use crate::forge::shapes::Id;
+use crate::forge::{Forge, ForgeError, RepoName};
 
 /// One attempt to sign in.
 pub struct SignIn<'a> {
     /// The GitHub.
-    pub settings: &'a GitHubSettings,
+    pub settings: &'a ForgeSettings,
     /// The App's id for signing in.
     pub client_id: &'a str,
     /// The App's secret for signing in.
@@ -68,7 +67,7 @@ impl SignIn<'_> {
             push: bool,
         }
         let token = Some(self.token(code, verifier).await?);
-        let github = GitHub::new(&GitHubSettings { token, ..self.settings.clone() })?;
+        let github = Forge::new(&ForgeSettings { token, ..self.settings.clone() })?;
         let (login, client) = (
             github.login().await?.ok_or(ForgeError::Unauthorised)?.to_owned(),
             github.client(None),

@@ -1,14 +1,13 @@
 //! Turns GitHub's deliveries into events. The Action gets the same payloads.
 
 use hmac::{Hmac, KeyInit, Mac};
-use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::{Error, IgnoredAny};
 use sha2::Sha256;
 
-use super::checks::CHECK_NAME;
-use super::shapes::{Id, Label, Named, Ticket, User, Writing};
-use crate::forge::{Assignment, CommentId, Event, Happening, OWN_BRANCHES, PullAddress, Urging};
+use crate::forge::checks::CHECK_NAME;
+use crate::forge::shapes::{Id, Label, Named, Numbered, Ticket, User, Writing};
+use crate::forge::{CommentId, Event, Happening, OWN_BRANCHES, PullAddress, Urging};
 use crate::git::ObjectId;
 
 /// The events that the App subscribes to.
@@ -56,11 +55,6 @@ struct Changes {
 }
 
 #[derive(Deserialize)]
-struct Numbered {
-    number: u64,
-}
-
-#[derive(Deserialize)]
 struct Thread {
     comments: Vec<Id>,
 }
@@ -100,19 +94,8 @@ struct MergeGroup {
 }
 
 /// The pull request that a merge queue's branch, `gh-readonly-queue/BASE/pr-NUMBER-SHA`, is for.
-pub(super) fn queued_number(branch: &str) -> Option<u64> {
+pub(in crate::forge) fn queued_number(branch: &str) -> Option<u64> {
     branch.rsplit('/').next()?.strip_prefix("pr-")?.split('-').next()?.parse().ok()
-}
-
-fn on_issue(at: Option<Timestamp>, urging: Urging, issue: Ticket) -> (u64, Happening) {
-    (
-        issue.number,
-        Happening::Issue(Box::new(Assignment {
-            urging,
-            at: at.unwrap_or_else(Timestamp::now),
-            issue: Some(issue.into()),
-        })),
-    )
 }
 
 /// The event in a delivery of the kind `name`, if it is one that we act on.
@@ -141,20 +124,14 @@ pub fn parse(name: &str, body: &[u8]) -> serde_json::Result<Option<Event>> {
             Some((pull?, Happening::Changed)).filter(|_| is_retargeted || matters.contains(&action))
         }
         ("issue_comment", "created") => {
-            let (issue, comment) = (
-                payload.issue.ok_or(need("issue"))?,
-                comment?.into_comment(CommentId::Conversation),
-            );
-            Some(match issue.pull_request {
-                Some(_) => (issue.number, Happening::Commented(comment)),
-                None => on_issue(comment.created_at, Urging::Comment(comment), issue),
-            })
+            Some(payload.issue.ok_or(need("issue"))?.commented(comment?))
         }
         ("issues", "labeled") => {
             let issue = payload.issue.ok_or(need("issue"))?;
-            payload.label.zip(by).map(|(label, by)| {
-                on_issue(issue.updated_at, Urging::Label { name: label.name, by }, issue)
-            })
+            payload
+                .label
+                .zip(by)
+                .map(|(label, by)| issue.urged(None, Urging::Label { name: label.name, by }))
         }
         ("workflow_run" | "check_suite", "completed") => {
             let run = payload.workflow_run.or(payload.check_suite).ok_or(need("workflow_run"))?;

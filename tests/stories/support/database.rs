@@ -8,6 +8,8 @@ use std::process::{Command, Stdio};
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 use tempfile::TempDir;
 
+use super::{free_port, other_user};
+
 /// The URL of the database of the installation at `home`, if the stories run on PostgreSQL.
 pub fn postgres(home: &Path) -> Option<String> {
     let cluster = std::env::var("TEST_POSTGRES_URL").ok()?;
@@ -29,14 +31,9 @@ pub struct Cluster {
     port: u16,
 }
 
-/// PostgreSQL refuses to run as root.
-fn other_user() -> Option<u32> {
-    rustix::process::geteuid().is_root().then_some(65_534)
-}
-
 impl Cluster {
     pub fn start() -> Self {
-        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = free_port();
         let cluster = Self { dir: TempDir::new().unwrap(), port };
         std::os::unix::fs::chown(&cluster.dir, other_user(), None).unwrap();
         let options = format!("-p {port} -k . -c listen_addresses=127.0.0.1");

@@ -4,6 +4,7 @@ mod bot;
 pub mod browser;
 pub mod database;
 pub mod fixer;
+pub mod gitea;
 pub mod github;
 pub mod model;
 mod program;
@@ -83,4 +84,13 @@ pub fn visible(body: &str) -> &str {
 /// Where `.ci/services` has put something.
 pub fn provided(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run .ci/run"))
+}
+
+/// Who a service runs as, if not as us. PostgreSQL and Gitea refuse to run as root.
+fn other_user() -> Option<u32> {
+    rustix::process::geteuid().is_root().then_some(65_534)
+}
+
+fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }

@@ -6,14 +6,17 @@ use std::time::Duration;
 
 use http::Method;
 use secrecy::SecretString;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
 use super::allowance::Allowance;
-use super::app::Grant;
+use super::github::app::Grant;
 use super::http::{Call, GRAPHQL, Page, retrying};
-use super::{GitHub, MAX_PAGES};
-use crate::forge::ForgeError;
+use super::{Forge, ForgeError};
+use crate::config::ForgeKind;
+
+/// 10,000 items on GitHub, whose own pages stop working long before.
+pub(super) const MAX_PAGES: u32 = 100;
 
 /// A new installation token can be refused for up to five seconds.
 const WARM_UP: [Duration; 4] =
@@ -23,7 +26,7 @@ const WARM_UP: [Duration; 4] =
 const GLANCE: usize = 5;
 
 pub(super) struct Client<'a> {
-    pub github: &'a GitHub,
+    pub forge: &'a Forge,
     /// What the App's token is for, if there is an App.
     pub grant: Option<Grant>,
     pub allowance: Arc<Allowance>,
@@ -31,9 +34,9 @@ pub(super) struct Client<'a> {
 
 impl Client<'_> {
     pub async fn token(&self) -> Result<Option<SecretString>, ForgeError> {
-        match self.github.app.as_ref().zip(self.grant.as_ref()) {
-            Some((app, grant)) => self.github.installation_token(app, grant).await.map(Some),
-            None => Ok(self.github.token.clone()),
+        match self.forge.app.as_ref().zip(self.grant.as_ref()) {
+            Some((app, grant)) => self.forge.installation_token(app, grant).await.map(Some),
+            None => Ok(self.forge.token.clone()),
         }
     }
 
@@ -56,9 +59,9 @@ impl Client<'_> {
                 allowance: &self.allowance,
                 is_polled,
             };
-            let result = self.github.http.send(call).await;
+            let result = self.forge.http.send(call).await;
             let (Err(ForgeError::Unauthorised), Some(app), Some(grant), Some(wait)) =
-                (&result, &self.github.app, &self.grant, waits.next())
+                (&result, &self.forge.app, &self.grant, waits.next())
             else {
                 return result;
             };
@@ -78,6 +81,11 @@ impl Client<'_> {
         retrying(|| self.send(Method::GET, route, None, true)).await?.parse()
     }
 
+    /// The parameter that sets the length of a page.
+    pub fn page_size(&self) -> &'static str {
+        if self.forge.kind == ForgeKind::Gitea { "limit" } else { "per_page" }
+    }
+
     /// The pages of `route`, which ends in `?` or `&`, for as long as each `wants_more`.
     pub async fn pages<T: DeserializeOwned>(
         &self,
@@ -85,12 +93,19 @@ impl Client<'_> {
         is_polled: bool,
         wants_more: impl Fn(&T) -> bool,
     ) -> Result<Vec<T>, ForgeError> {
-        let mut pages = Vec::new();
+        let (mut pages, mut seen) = (Vec::new(), 0);
         for number in 1..=MAX_PAGES {
-            let route = format!("{route}per_page=100&page={number}");
+            let route = format!("{route}{}=100&page={number}", self.page_size());
             let page = retrying(|| self.send(Method::GET, &route, None, is_polled)).await?;
             let items = page.parse()?;
-            let is_last = !page.has_next || !wants_more(&items);
+            // Some of Gitea's lists have a total and no link, and their pages are as short as it likes.
+            let count = page
+                .total
+                .and_then(|_| page.parse::<Vec<IgnoredAny>>().ok())
+                .map_or(0, |it| it.len());
+            seen += count;
+            let has_next = page.has_next || (count > 0 && Some(seen) < page.total);
+            let is_last = !has_next || !wants_more(&items);
             pages.push(items);
             if is_last {
                 return Ok(pages);
@@ -110,7 +125,7 @@ impl Client<'_> {
         route: &str,
         is_recent: impl Fn(&T) -> bool,
     ) -> Result<Vec<T>, ForgeError> {
-        let mut items: Vec<T> = self.poll(&format!("{route}per_page={GLANCE}")).await?;
+        let mut items: Vec<T> = self.poll(&format!("{route}{}={GLANCE}", self.page_size())).await?;
         if items.len() >= GLANCE && items.iter().all(&is_recent) {
             items = self
                 .pages::<Vec<T>>(route, false, |page| page.iter().all(&is_recent))
@@ -128,8 +143,8 @@ impl Client<'_> {
         Ok(retrying(|| self.send(Method::GET, route, None, false)).await?.text)
     }
 
-    pub async fn delete<T: DeserializeOwned>(&self, route: &str) -> Result<T, ForgeError> {
-        retrying(|| self.send(Method::DELETE, route, None, false)).await?.parse()
+    pub async fn delete(&self, route: &str) -> Result<(), ForgeError> {
+        retrying(|| self.send(Method::DELETE, route, None, false)).await.map(drop)
     }
 
     /// A write that does no harm if it is made twice.

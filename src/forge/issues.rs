@@ -3,11 +3,11 @@
 use http::Method;
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::repository::segment;
 use super::shapes::{Label, Numbered, Ticket, User};
-use super::{PATH_SEGMENT, Repository};
+use super::{Repository, gitea};
 use crate::forge::{ForgeError, Issue};
 
 const LAST_EDIT: &str = "query($owner: String!, $name: String!, $number: Int!) {
@@ -47,10 +47,6 @@ impl IssueEvent {
     }
 }
 
-fn segment(text: &str) -> impl std::fmt::Display {
-    percent_encoding::utf8_percent_encode(text, PATH_SEGMENT)
-}
-
 impl Repository<'_> {
     /// The issue `number`.
     pub async fn issue(&self, number: u64) -> Result<Issue, ForgeError> {
@@ -71,16 +67,28 @@ impl Repository<'_> {
                 .find(|issue| issue.title == title && issue.body == body)
                 .map(|issue| Numbered { number: issue.number }))
         };
-        let (route, issue) =
-            (self.route("issues"), json!({"title": title, "body": body, "labels": [label]}));
+        let (route, issue) = (
+            self.route("issues"),
+            json!({"title": title, "body": body, "labels": [self.label_key(label).await?]}),
+        );
         Ok(match look().await? {
             Some(open) => open.number,
             None => self.client.create(&route, &issue, look).await?.number,
         })
     }
 
-    /// When the text of the issue `number` was last edited, if ever.
+    /// What a request calls the label `name`.
+    async fn label_key(&self, name: &str) -> Result<Value, ForgeError> {
+        Ok(if self.is_gitea() { gitea::labels::id(self, name).await?.into() } else { name.into() })
+    }
+
+    /// The latest that the text of the issue `number` may have been edited, if ever.
     pub async fn last_edit(&self, number: u64) -> Result<Option<Timestamp>, ForgeError> {
+        if self.is_gitea() {
+            // Its API has no history of edits, so any change counts as one.
+            let ticket: Ticket = self.client.get(&self.route(&format!("issues/{number}"))).await?;
+            return Ok(ticket.updated_at);
+        }
         let (owner, name) = self.name.parts();
         let data = self
             .client
@@ -91,6 +99,9 @@ impl Repository<'_> {
 
     /// The open issues with the label `name`, oldest first.
     pub async fn labelled(&self, name: &str) -> Result<Vec<Issue>, ForgeError> {
+        if self.is_gitea() {
+            return gitea::labels::labelled(self, name, Timestamp::UNIX_EPOCH).await;
+        }
         let route = self.route(&format!(
             "issues?state=open&labels={}&sort=created&direction=asc&",
             segment(name)
@@ -106,6 +117,9 @@ impl Repository<'_> {
         number: u64,
         name: &str,
     ) -> Result<Option<Labelling>, ForgeError> {
+        if self.is_gitea() {
+            return gitea::labels::labelling(self, number, name).await;
+        }
         let events: Vec<IssueEvent> =
             self.client.list(&self.route(&format!("issues/{number}/events?"))).await?;
         Ok(events
@@ -121,6 +135,9 @@ impl Repository<'_> {
         name: &str,
         since: Timestamp,
     ) -> Result<Vec<Labelling>, ForgeError> {
+        if self.is_gitea() {
+            return gitea::labels::labellings_since(self, name, since).await;
+        }
         let route = self.route("issues/events?");
         let events =
             self.client.recent(&route, |event: &IssueEvent| event.created_at >= since).await?;
@@ -135,13 +152,20 @@ impl Repository<'_> {
         others: &[&str],
     ) -> Result<(), ForgeError> {
         let route = self.route(&format!("issues/{number}/labels"));
-        let labels: Vec<Label> =
-            self.client.set(Method::POST, &route, &json!({"labels": [name]})).await?;
+        let labels: Vec<Label> = self
+            .client
+            .set(Method::POST, &route, &json!({"labels": [self.label_key(name).await?]}))
+            .await?;
         for label in labels
             .iter()
             .filter(|label| others.iter().any(|other| label.name.eq_ignore_ascii_case(other)))
         {
-            self.client.delete::<IgnoredAny>(&format!("{route}/{}", segment(&label.name))).await?;
+            let key = if self.is_gitea() {
+                label.id.to_string()
+            } else {
+                segment(&label.name).to_string()
+            };
+            self.client.delete(&format!("{route}/{key}")).await?;
         }
         Ok(())
     }

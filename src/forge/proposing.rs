@@ -5,8 +5,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
+use super::Repository;
+use super::repository::PATH_SEGMENT;
 use super::shapes::{Numbered, Pull};
-use super::{PATH_SEGMENT, Repository};
 use crate::forge::{ForgeError, NewPull, Origin, PullRequest};
 
 impl Repository<'_> {
@@ -29,8 +30,13 @@ impl Repository<'_> {
 
     /// The open pull request from our `branch`, if there is one.
     pub async fn pull_from(&self, branch: &str) -> Result<Option<PullRequest>, ForgeError> {
-        let route = self.route(&format!("pulls?state=open&head={}:{branch}", self.name.parts().0));
-        let pulls = self.client.get::<Vec<Pull>>(&route).await?.into_iter().map(PullRequest::from);
+        let pulls = if self.is_gitea() {
+            self.open_pulls().await?
+        } else {
+            let route =
+                self.route(&format!("pulls?state=open&head={}:{branch}", self.name.parts().0));
+            self.client.get::<Vec<Pull>>(&route).await?.into_iter().map(Into::into).collect()
+        };
         Ok(pulls.into_iter().find(|pull| pull.head_branch.as_deref() == Some(branch)))
     }
 
@@ -40,10 +46,15 @@ impl Repository<'_> {
             Ok(self.pull_from(&pull.head).await?.map(|found| Numbered { number: found.number }))
         };
         let route = self.route("pulls");
-        let opened = match self.client.create(&route, &json!(pull), look).await {
+        let mut body = json!(pull);
+        // That is what makes a draft on Gitea.
+        if pull.draft && self.is_gitea() {
+            body["title"] = format!("WIP: {}", pull.title).into();
+        }
+        let opened = match self.client.create(&route, &body, look).await {
             Err(ForgeError::Rejected(_)) if let Some(open) = look().await? => Ok(open),
             // Some plans have no drafts in private repositories.
-            Err(ForgeError::Rejected(_)) if pull.draft => {
+            Err(ForgeError::Rejected(_)) if pull.draft && !self.is_gitea() => {
                 let plain = NewPull {
                     draft: false,
                     title: format!("[failing] {}", pull.title),

@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::Repository;
+use super::github::webhook::queued_number;
 use super::shapes::{Pull, Writing};
-use super::webhook::queued_number;
+use super::{Repository, gitea};
 use crate::forge::{Comment, CommentId, ForgeError, PullRequest};
 use crate::git::ObjectId;
 
@@ -31,7 +31,8 @@ impl Repository<'_> {
 
     /// The pull requests on which anything has happened `since`.
     pub async fn pulls_since(&self, since: Timestamp) -> Result<Vec<PullRequest>, ForgeError> {
-        let route = self.route("pulls?state=all&sort=updated&direction=desc&");
+        let order = if self.is_gitea() { "recentupdate" } else { "updated&direction=desc" };
+        let route = self.route(&format!("pulls?state=all&sort={order}&"));
         Ok(self
             .client
             .recent(&route, |pull: &Pull| pull.updated_at >= since)
@@ -48,23 +49,18 @@ impl Repository<'_> {
         kind: fn(u64) -> CommentId,
         since: Timestamp,
     ) -> Result<Vec<(u64, bool, Comment)>, ForgeError> {
-        let list = if matches!(kind(0), CommentId::Inline(_)) { "pulls" } else { "issues" };
-        let route = self.route(&format!("{list}/comments?sort=created&direction=desc&"));
-        let writings = self
-            .client
-            .recent(&route, |writing: &Writing| writing.created_at >= Some(since))
-            .await?;
-        let placed = |writing: Writing| {
-            let mut path = writing.html_url.as_ref()?.split('#').next()?.rsplit('/');
-            let (number, is_pull) = (path.next()?.parse().ok()?, path.next()? == "pull");
-            Some((number, is_pull, writing.into_comment(kind)))
+        let is_inline = matches!(kind(0), CommentId::Inline(_));
+        let mut comments = if self.is_gitea() {
+            gitea::comments_since(self, is_inline, since).await?
+        } else {
+            let list = if is_inline { "pulls" } else { "issues" };
+            let route = self.route(&format!("{list}/comments?sort=created&direction=desc&"));
+            let writings =
+                self.client.recent(&route, |it: &Writing| it.created_at >= Some(since)).await?;
+            writings.into_iter().rev().filter_map(|writing| writing.placed(kind)).collect()
         };
-        Ok(writings
-            .into_iter()
-            .rev()
-            .filter(|writing| writing.created_at == writing.updated_at)
-            .filter_map(placed)
-            .collect())
+        comments.retain(|(.., it)| it.created_at >= Some(since) && it.created_at == it.updated_at);
+        Ok(comments)
     }
 
     /// The commits in the merge queue, each with its pull request's number.
@@ -78,6 +74,9 @@ impl Repository<'_> {
         #[derive(Deserialize)]
         struct Object {
             sha: ObjectId,
+        }
+        if self.is_gitea() {
+            return Ok(Vec::new());
         }
         match self
             .client

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Deserialize;
 
-use super::Repository;
 use super::checks::CHECK_NAME;
+use super::{Repository, gitea};
 use crate::forge::{Ci, FailedJob, ForgeError};
 use crate::git::ObjectId;
 
@@ -28,12 +28,13 @@ struct Run {
 
 #[derive(Default, Deserialize)]
 struct Combined {
-    statuses: Vec<Status>,
+    statuses: Option<Vec<Status>>,
 }
 
 #[derive(Deserialize)]
 struct Status {
     context: String,
+    #[serde(alias = "status")]
     state: String,
     description: Option<String>,
 }
@@ -41,15 +42,14 @@ struct Status {
 impl Repository<'_> {
     /// What every check and status on `commit` but our own says.
     pub async fn ci(&self, commit: &ObjectId) -> Result<Ci, ForgeError> {
-        let runs = self
-            .client
-            .pages::<Runs>(&self.route(&format!("commits/{commit}/check-runs?")), true, |_| true)
-            .await?;
-        let combined: Combined = match self
-            .client
-            .poll(&self.route(&format!("commits/{commit}/status?per_page=100")))
-            .await
-        {
+        let route = self.route(&format!("commits/{commit}/check-runs?"));
+        let runs = if self.is_gitea() {
+            Vec::new()
+        } else {
+            self.client.pages::<Runs>(&route, true, |_| true).await?
+        };
+        let route = self.route(&format!("commits/{commit}/status?{}=100", self.client.page_size()));
+        let combined: Combined = match self.client.poll(&route).await {
             Err(ForgeError::Forbidden | ForgeError::NotFound) => Combined::default(),
             combined => combined?,
         };
@@ -61,7 +61,7 @@ impl Repository<'_> {
                 .join("\n");
             (run.conclusion.unwrap_or("pending".into()), FailedJob { name: run.name, summary, log })
         });
-        let statuses = combined.statuses.into_iter().map(|it| {
+        let statuses = combined.statuses.into_iter().flatten().map(|it| {
             (
                 it.state,
                 FailedJob {
@@ -75,7 +75,7 @@ impl Repository<'_> {
         let mut jobs: Vec<_> = runs
             .chain(statuses)
             .filter(|(state, job)| {
-                job.name != CHECK_NAME && !matches!(&**state, "skipped" | "neutral")
+                job.name != CHECK_NAME && !matches!(&**state, "skipped" | "neutral" | "warning")
             })
             .collect();
         if jobs.is_empty()
@@ -90,7 +90,13 @@ impl Repository<'_> {
         Ok(match (jobs.is_empty(), was_cut_short) {
             (true, true) => Ci::Undecided,
             (true, false) => Ci::Passed,
-            (false, _) => Ci::Failed(jobs.into_iter().map(|(_, job)| job).collect()),
+            (false, _) => {
+                let mut jobs: Vec<FailedJob> = jobs.into_iter().map(|(_, job)| job).collect();
+                if self.is_gitea() {
+                    gitea::actions::find_logs(self, commit, &mut jobs).await?;
+                }
+                Ci::Failed(jobs)
+            }
         })
     }
 

@@ -1,10 +1,13 @@
-//! GitHub's JSON, as far as we read it. The API and the webhooks share these.
+//! The JSON that both forges share, as far as we read it, in the API and in webhooks.
 
 use jiff::Timestamp;
 use serde::Deserialize;
 
 use crate::finding::Location;
-use crate::forge::{Comment, CommentId, Issue, Origin, PullRequest, PullState, RepoName};
+use crate::forge::{
+    Assignment, Comment, CommentId, Happening, Issue, Origin, PullRequest, PullState, RepoName,
+    Urging,
+};
 use crate::git::ObjectId;
 
 #[derive(Deserialize)]
@@ -21,7 +24,7 @@ impl User {
 }
 
 /// The login of `user`, who may have been deleted.
-fn login(user: Option<User>) -> String {
+pub(super) fn login(user: Option<User>) -> String {
     user.map_or("ghost".into(), |user| user.login)
 }
 
@@ -59,6 +62,8 @@ pub(super) struct Pull {
 
 #[derive(Deserialize)]
 pub(super) struct Label {
+    #[serde(default)]
+    pub id: u64,
     pub name: String,
 }
 
@@ -67,6 +72,8 @@ struct Head {
     sha: ObjectId,
     #[serde(rename = "ref")]
     branch: Option<String>,
+    /// On Gitea, the branch's name even once it is deleted.
+    label: Option<String>,
     /// A deleted fork has none.
     repo: Option<HeadRepository>,
 }
@@ -90,6 +97,14 @@ impl From<Pull> for PullRequest {
             Some("closed") => PullState::Closed,
             _ => PullState::Open,
         };
+        // Gitea names a pull ref for a branch that is gone, and for a push by AGit, which anyone who
+        // can read may make.
+        let branch = match pull.head.branch {
+            Some(name) if name.starts_with("refs/") => {
+                pull.head.label.filter(|_| state != PullState::Open)
+            }
+            branch => branch,
+        };
         Self {
             number: pull.number,
             title: pull.title,
@@ -98,7 +113,7 @@ impl From<Pull> for PullRequest {
             state,
             is_draft: pull.draft == Some(true),
             labels: pull.labels.into_iter().map(|label| label.name).collect(),
-            head_branch: pull.head.branch.filter(|_| {
+            head_branch: branch.filter(|_| {
                 pull.head.repo.and_then(|repo| repo.clone_url).as_ref()
                     == Some(&pull.base.repo.clone_url)
             }),
@@ -127,6 +142,25 @@ pub(super) struct Ticket {
     state: Option<String>,
     pub pull_request: Option<serde::de::IgnoredAny>,
     pub updated_at: Option<Timestamp>,
+    #[serde(default)]
+    pub labels: Vec<Label>,
+}
+
+impl Ticket {
+    /// The event of `comment` being written on it, after its number.
+    pub fn commented(self, comment: Writing) -> (u64, Happening) {
+        let comment = comment.into_comment(CommentId::Conversation);
+        match self.pull_request {
+            Some(_) => (self.number, Happening::Commented(comment)),
+            None => self.urged(comment.created_at, Urging::Comment(comment)),
+        }
+    }
+
+    /// The event of `urging`, `at` that time or else when it last changed.
+    pub fn urged(self, at: Option<Timestamp>, urging: Urging) -> (u64, Happening) {
+        let (number, at) = (self.number, at.or(self.updated_at).unwrap_or_else(Timestamp::now));
+        (number, Happening::Issue(Box::new(Assignment { urging, at, issue: Some(self.into()) })))
+    }
 }
 
 impl From<Ticket> for Issue {
@@ -153,7 +187,7 @@ pub(super) struct Writing {
     original_line: Option<u32>,
     in_reply_to_id: Option<u64>,
     reactions: Option<Reactions>,
-    pub html_url: Option<String>,
+    html_url: Option<String>,
     pub created_at: Option<Timestamp>,
     pub updated_at: Option<Timestamp>,
 }
@@ -165,6 +199,13 @@ struct Reactions {
 }
 
 impl Writing {
+    /// This comment on a repository's page, with the number there and whether that is a pull request's.
+    pub fn placed(self, kind: fn(u64) -> CommentId) -> Option<(u64, bool, Comment)> {
+        let mut path = self.html_url.as_ref()?.split('#').next()?.rsplit('/');
+        let (number, is_pull) = (path.next()?.parse().ok()?, path.next()?.starts_with("pull"));
+        Some((number, is_pull, self.into_comment(kind)))
+    }
+
     pub fn into_comment(self, kind: fn(u64) -> CommentId) -> Comment {
         let (id, line) = (kind(self.id), self.line.or(self.original_line).unwrap_or(1));
         Comment {

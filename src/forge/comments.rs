@@ -4,8 +4,8 @@ use http::Method;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::Repository;
 use super::shapes::{Id, User, Writing};
+use super::{Repository, gitea};
 use crate::diff::Side;
 use crate::finding::Location;
 use crate::forge::{Comment, CommentId, ForgeError, NewReview};
@@ -18,12 +18,29 @@ impl Repository<'_> {
         kind: fn(u64) -> CommentId,
     ) -> Result<Vec<Comment>, ForgeError> {
         let route = match kind(0) {
+            CommentId::Inline(_) if self.is_gitea() => {
+                return gitea::reviews::comments(self, number).await;
+            }
             CommentId::Conversation(_) => format!("issues/{number}/comments?"),
             CommentId::Inline(_) => format!("pulls/{number}/comments?"),
             CommentId::Review(_) => format!("pulls/{number}/reviews?"),
         };
         let writings: Vec<Writing> = self.client.list(&self.route(&route)).await?;
         Ok(writings.into_iter().map(|writing| writing.into_comment(kind)).collect())
+    }
+
+    /// `comment` in its thread, if it is in one. Gitea announces a reply as it would any comment.
+    pub async fn place(&self, number: u64, comment: &Comment) -> Result<Comment, ForgeError> {
+        let (CommentId::Conversation(id), true) = (comment.id, self.is_gitea()) else {
+            return Ok(comment.clone());
+        };
+        let inline = self.comments(number, CommentId::Inline).await?;
+        Ok(match inline.into_iter().find(|found| found.id == CommentId::Inline(id)) {
+            Some(Comment { id, location, thread, .. }) => {
+                Comment { id, location, thread, ..comment.clone() }
+            }
+            None => comment.clone(),
+        })
     }
 
     /// Posts on `route` exactly once, given that no earlier post of ours reads the same.
@@ -52,6 +69,9 @@ impl Repository<'_> {
         number: u64,
         review: &NewReview,
     ) -> Result<CommentId, ForgeError> {
+        if self.is_gitea() {
+            return gitea::reviews::post(self, number, review).await;
+        }
         let comments: Value =
             review.comments.iter().map(|(location, body)| inline(location, body)).collect();
         let body = json!({"commit_id": review.commit, "event": "COMMENT", "body": review.body, "comments": comments});
@@ -66,6 +86,9 @@ impl Repository<'_> {
         text: &str,
     ) -> Result<CommentId, ForgeError> {
         let (kind, route): (fn(u64) -> CommentId, _) = match thread {
+            Some(first) if self.is_gitea() => {
+                return gitea::reviews::reply(self, number, first, text).await;
+            }
             Some(first) => (CommentId::Inline, format!("pulls/{number}/comments/{first}/replies")),
             None => (CommentId::Conversation, format!("issues/{number}/comments")),
         };
@@ -73,7 +96,11 @@ impl Repository<'_> {
     }
 
     fn comment_route(&self, id: CommentId) -> String {
-        let kind = if matches!(id, CommentId::Conversation(_)) { "issues" } else { "pulls" };
+        let kind = if matches!(id, CommentId::Conversation(_)) || self.is_gitea() {
+            "issues"
+        } else {
+            "pulls"
+        };
         self.route(&format!("{kind}/comments/{}", raw(id)))
     }
 
@@ -92,10 +119,13 @@ impl Repository<'_> {
             user: Option<User>,
             content: String,
         }
-        let reactions: Vec<Reaction> =
-            self.client.list(&(self.comment_route(id) + "/reactions?")).await?;
-        Ok(reactions
+        // Gitea's empty list is a null.
+        let route = self.comment_route(id) + "/reactions?";
+        let pages = self.client.pages::<Option<Vec<Reaction>>>(&route, false, |_| true).await?;
+        Ok(pages
             .into_iter()
+            .flatten()
+            .flatten()
             .filter(|reaction| reaction.content == "-1")
             .filter_map(|reaction| Some(reaction.user?.login))
             .collect())
@@ -104,11 +134,16 @@ impl Repository<'_> {
     /// The web page of the pull request `number`, at `comment`.
     pub fn link(&self, number: u64, comment: Option<CommentId>) -> String {
         let anchor = comment.map(|comment| match comment {
-            CommentId::Conversation(id) => format!("#issuecomment-{id}"),
-            CommentId::Inline(id) => format!("#discussion_r{id}"),
+            CommentId::Inline(id) if !self.is_gitea() => format!("#discussion_r{id}"),
+            CommentId::Conversation(id) | CommentId::Inline(id) => format!("#issuecomment-{id}"),
             CommentId::Review(id) => format!("#pullrequestreview-{id}"),
         });
-        format!("{}/pull/{number}{}", self.url(), anchor.unwrap_or_default())
+        format!(
+            "{}/{}/{number}{}",
+            self.url(),
+            self.forge().kind.pulls(),
+            anchor.unwrap_or_default()
+        )
     }
 
     /// Shows that a comment has been seen.

@@ -1,4 +1,4 @@
-//! One request to GitHub: what its errors mean, when to try again, and what need not be sent twice.
+//! One request to the forge: what its errors mean, when to try again, and what need not be sent twice.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::allowance::{Allowance, header};
-use crate::config::{GitHubSettings, is_loopback};
+use crate::config::{ForgeSettings, is_loopback};
 use crate::forge::ForgeError;
 
 /// GitHub itself ends a request after ten seconds; Enterprise Server allows more.
@@ -42,6 +42,8 @@ pub(super) struct Call<'a> {
 pub(super) struct Page {
     pub text: Arc<str>,
     pub has_next: bool,
+    /// How long the whole list is, if the forge says.
+    pub total: Option<usize>,
 }
 
 impl Page {
@@ -65,7 +67,7 @@ pub(super) struct Http {
 }
 
 impl Http {
-    pub fn new(settings: &GitHubSettings) -> anyhow::Result<Self> {
+    pub fn new(settings: &ForgeSettings) -> anyhow::Result<Self> {
         // Reqwest follows redirects, drops the token on one that leaves the host, and honours proxies.
         let client = reqwest::Client::builder().timeout(TIMEOUT);
         let client =
@@ -117,7 +119,8 @@ impl Http {
             200..=299 => {
                 let has_next =
                     header(&headers, "link").is_some_and(|link| link.contains(r#"rel="next""#));
-                let page = Page { text: text.into(), has_next };
+                let total = header(&headers, "x-total-count").and_then(|total| total.parse().ok());
+                let page = Page { text: text.into(), has_next, total };
                 if let Some(etag) = header(&headers, "etag").filter(|_| call.is_polled) {
                     cache().keep(call.route, etag, page.clone());
                 }
