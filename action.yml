@@ -18,17 +18,32 @@ inputs:
 runs:
   using: composite
   steps:
+    # At a release's tag the binary is downloaded. At any other ref it is built from that very source.
+    - id: download
+      shell: bash
+      env:
+        RELEASE: https://github.com/${{ github.action_repository }}/releases/download/${{ github.action_ref }}
+      run: |
+        mkdir -p "$RUNNER_TEMP/bugjury/bin" && cd "$RUNNER_TEMP/bugjury/bin"
+        archive="bugjury-$RUNNER_OS-$RUNNER_ARCH.tar.gz"
+        if curl --fail --fail-early --silent --location --retry 3 --remote-name-all "$RELEASE/$archive" "$RELEASE/SHA256SUMS"; then
+          grep " $archive$" SHA256SUMS | shasum --algorithm 256 --check
+          tar -xzf "$archive" bugjury
+          echo "done=true" >>"$GITHUB_OUTPUT"
+        fi
     - id: source
+      if: steps.download.outputs.done != 'true'
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
-        echo "digest=$(find Cargo.* src rules migrations -type f | sort | git hash-object --stdin-paths | git hash-object --stdin)" >>"$GITHUB_OUTPUT"
+        echo "digest=$(find Cargo.* askama.toml src rules migrations bugbench -type f | sort | git hash-object --stdin-paths | git hash-object --stdin)" >>"$GITHUB_OUTPUT"
     - id: cache
+      if: steps.download.outputs.done != 'true'
       uses: actions/cache@v4
       with:
         path: ${{ runner.temp }}/bugjury
         key: bugjury-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}
-    - if: steps.cache.outputs.cache-hit != 'true'
+    - if: steps.download.outputs.done != 'true' && steps.cache.outputs.cache-hit != 'true'
       shell: bash
       run: cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/bugjury"
     # Fixes are tested in a sandbox. Ubuntu's AppArmor would deny it a user namespace.

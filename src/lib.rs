@@ -41,3 +41,6 @@ pub mod diff;
 pub mod estimate;
 pub mod finding;
 pub mod redact;
+
+#[cfg(test)]
+mod fuzz;

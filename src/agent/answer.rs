@@ -1,6 +1,10 @@
 //! Finds the report in a reply, whether it came as a tool call, as bare or fenced JSON, or after
 //! some prose.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::Answer;
@@ -22,15 +26,23 @@ pub(super) fn read<A: Answer>(reply: &Reply) -> Option<Result<A, String>> {
     }
 }
 
-/// JSON as a model wrote it. Slips such as a trailing comma are mended; a missing end is not,
-/// since part of the answer would be missing with it.
+/// JSON as a model wrote it. What JSON5 allows, such as a trailing comma, is forgiven, and so is a
+/// bare line break in a string. A missing end is not, since part of the answer is missing with it.
 pub(super) fn parse(text: &str) -> Result<Value, String> {
     serde_json::from_str(text).or_else(|error| {
-        let is_closed = text.matches(['{', '[']).count() == text.matches(['}', ']']).count();
-        let repaired =
-            (is_closed && !error.is_eof() && text.matches(['{', '[']).count() < MAX_STARTS)
-                .then(|| jsonrepair::repair_to_value(text, &jsonrepair::Options::default()).ok());
-        repaired.flatten().filter(Value::is_object).ok_or(format!("its JSON is broken ({error})"))
+        // This parser recurses, with no limit of its own.
+        let is_shallow = text.matches(['{', '[']).count() < MAX_STARTS;
+        let lenient = is_shallow.then(|| json5::from_str(&with_escaped_breaks(text)).ok());
+        lenient.flatten().filter(Value::is_object).ok_or(format!("its JSON is broken ({error})"))
+    })
+}
+
+/// `json` with each line break inside double quotes written as an escape.
+fn with_escaped_breaks(json: &str) -> Cow<'_, str> {
+    static STRING: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?s)"(?:[^"\\]|\\.)*""#).expect("the pattern is fixed"));
+    STRING.replace_all(json, |found: &Captures<'_>| {
+        found[0].replace('\n', "\\n").replace('\r', "\\r")
     })
 }
 
@@ -120,5 +132,28 @@ mod tests {
         assert_eq!(numbers("I found nothing in items[] or {}."), None);
         assert_eq!(numbers(r#"{"numbers": [1, "#), Some(Err(())));
         assert_eq!(numbers(r#"Not {"numbers": []} but {"numbers": [1"#), Some(Err(())));
+    }
+
+    #[test]
+    fn a_slip_is_forgiven_and_wreckage_is_refused_at_once() {
+        assert_eq!(parse("{\"a\": \"é\n\t🦀\",}"), Ok(serde_json::json!({"a": "é\n\t🦀"})));
+        for text in
+            [r#"{"a": 1, "b": "\u00🦀e9",}"#, "{\"a\":{\"b\n}c\", d\": {\"e\"<f>{}</f>:\n: []}}"]
+        {
+            assert!(parse(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn fuzzed_answers_are_read_or_refused() {
+        let samples = [
+            r#"{"numbers": [1, 2,], "why": "a \" b \u00e9"}"#,
+            "<think>{}</think>So:\n```json\n{'numbers': [3], // all\n}\n```",
+            r#"{"name": "report_numbers", "arguments": {"numbers": []}}"#,
+        ];
+        crate::fuzz::fuzz(&samples, |text| {
+            assert!(numbers(text).is_none() || text.contains(['[', '{']));
+            assert!(parse(text).is_err() || !text.trim().is_empty());
+        });
     }
 }

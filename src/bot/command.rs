@@ -138,4 +138,16 @@ mod tests {
             assert_eq!(parse(body, Some("bugjury-acme")), expected, "{body:?}");
         }
     }
+
+    #[test]
+    fn fuzzed_comments_command_only_with_a_handle() {
+        let samples = [
+            "@bugjury fix this, and add a test",
+            "Thanks\n\n/bugjury Remember: for src/*: no\n> @bot dismiss 3",
+            "/code\n```\n@bot prove\n```",
+        ];
+        crate::fuzz::fuzz(&samples, |text| {
+            assert!(parse(text, Some("acme")).is_none() || text.contains(['@', '/']));
+        });
+    }
 }

@@ -21,7 +21,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use strum::VariantNames;
 
 use crate::diff::patch::MAX_PATCH_BYTES;
@@ -62,6 +62,11 @@ enum Command {
     /// Measure the quality of reviews
     #[command(subcommand)]
     Bench(bench::Command),
+    /// Print a script that completes commands and options in a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
     /// What the sandbox runs around a set-up step
     #[command(hide = true)]
     SandboxBridge { command: Vec<OsString> },
@@ -107,6 +112,11 @@ fn run(command: Command) -> Result<Exit> {
         Command::Doctor => interruptible(&runtime, doctor::run()),
         Command::CopyDatabase(arguments) => interruptible(&runtime, copy::run(arguments)),
         Command::Bench(command) => interruptible(&runtime, bench::run(command)),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "bugjury", &mut script);
+            print(&String::from_utf8(script)?).map(|()| Exit::Done)
+        }
         Command::SandboxBridge { command } => {
             std::process::exit(runtime.block_on(crate::sandbox::bridge(&command))?)
         }

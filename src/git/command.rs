@@ -109,6 +109,14 @@ impl Git {
     ) -> Result<T> {
         let mut child =
             self.command(args).spawn().context("could not start git; install git 2.32 or later")?;
+        // Fifty fetches at once must leave the server the time to answer its webhooks.
+        #[cfg(unix)]
+        if self.isolated && args[0] == "fetch" {
+            let _ = rustix::process::setpriority_process(
+                Some(rustix::process::Pid::from_child(&child)),
+                15,
+            );
+        }
         let mut stdin = child.stdin.take().expect("stdin is piped");
         let mut stdout =
             BufReader::with_capacity(1 << 16, child.stdout.take().expect("stdout is piped"));

@@ -119,3 +119,24 @@ impl<'a> Sketch<'a> {
         self.current.iter().map(text).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_patches_are_refused_or_stay_in_the_repository() {
+        let samples = [
+            "--- a/x.py\n+++ b/x.py\n@@ -1,2 +1,2 @@\n-a\n+b\n c\n@@ -9 +9,2 @@ f\n d\n+e\n\\ No newline at end of file\n",
+            "From 1\nSubject: Move\n\n---\ndiff --git a/x b/y\nsimilarity index 90%\nrename from x\nrename to y\n--- a/x\n+++ b/y\n@@ -2,0 +3 @@\n+a\n",
+            "diff --git \"a/\\303\\251\" \"b/\\303\\251\"\nnew file mode 100755\n--- /dev/null\n+++ \"b/\\303\\251\"\n@@ -0,0 +1 @@\n+a\ndiff --git a/p b/p\nindex 1..2 100644\nBinary files a/p and b/p differ\n",
+        ];
+        crate::fuzz::fuzz(&samples, |text| {
+            let Ok(patch) = crate::diff::patch::Patch::new(text.as_bytes()) else { return };
+            patch.messages();
+            if let Ok(Ok(sides)) = patch.edits().map(|edits| sketch(&edits)) {
+                assert!(sides.after.keys().all(|path| path.split('/').all(|name| name != "..")));
+            }
+        });
+    }
+}

@@ -119,9 +119,14 @@ pub(super) fn collapsed(title: &str, markdown: &str) -> String {
 }
 
 /// A collapsed list of `total` things, of which `items` are the first.
-pub(super) fn list(title: &str, total: usize, mut items: Vec<String>) -> Option<String> {
+pub(super) fn list(title: &str, total: usize, items: Vec<String>) -> Option<String> {
+    listed(&format!("{title} ({total})"), total, items)
+}
+
+/// The same, under a `title` that has its own count.
+pub(super) fn listed(title: &str, total: usize, mut items: Vec<String>) -> Option<String> {
     items.extend((items.len() < total).then(|| format!("- and {} more", total - items.len())));
-    (total > 0).then(|| collapsed(&format!("{title} ({total})"), &items.join("\n")))
+    (total > 0).then(|| collapsed(title, &items.join("\n")))
 }
 
 pub(super) fn dropped_item(

@@ -192,4 +192,26 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn fuzzed_prose_renders_no_link_picture_or_html() {
+        use pulldown_cmark::{Event, Parser, Tag};
+        let samples = [
+            "See [this](https://example.com) and ![that](x) in `a <b>` or ``c`d``",
+            "<img src=x>\n\n```js\n<a href=x>\n```\n<https://example.com>\n[a]: b",
+        ];
+        crate::fuzz::fuzz(&samples, |text| {
+            for markdown in [prose(text), essay(text), code(text), listing(text)] {
+                let is_live = |event: Event<'_>| {
+                    matches!(
+                        event,
+                        Event::Html(_)
+                            | Event::InlineHtml(_)
+                            | Event::Start(Tag::Link { .. } | Tag::Image { .. })
+                    )
+                };
+                assert!(!Parser::new(&markdown).any(is_live), "{markdown:?}");
+            }
+        });
+    }
 }

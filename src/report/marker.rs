@@ -154,3 +154,22 @@ fn fit(docket: &Docket) -> String {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fuzzed_comment_never_holds_another_marker_under_our_signature() {
+        let seal = Seal::new(Some(&"key".into()), "1#1");
+        let markers = [Marker::Refusal("someone".into()), Marker::Summary(Box::default())];
+        let samples = markers.each_ref().map(|marker| seal.stamp("Words", marker));
+        crate::fuzz::fuzz(&samples.each_ref().map(String::as_str), |text| {
+            assert!(text.starts_with(visible(text)));
+            assert!(
+                seal.read(text)
+                    .is_none_or(|(marker, is_signed)| !is_signed || markers.contains(&marker))
+            );
+        });
+    }
+}

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::comment::{badge, dropped_item, list, paragraphs, skipped_item, warning};
+use super::comment::{badge, dropped_item, list, listed, paragraphs, skipped_item, warning};
 use super::count;
 use super::inert::{code, prose};
 use super::marker::MAX_MARKER_BYTES;
@@ -153,13 +153,12 @@ fn judgements(docket: &Docket) -> Option<String> {
             prose(evidence)
         )
     });
-    let title = format!(
-        "At the merge: {} resolved, {} unresolved, {} unknown",
-        count(Resolution::Resolved),
-        count(Resolution::Unresolved),
-        count(Resolution::Unknown)
-    );
-    list(&title, judged.len(), within(items, 2 * MAX_LIST_BYTES))
+    let counts = [Resolution::Resolved, Resolution::Unresolved, Resolution::Unknown]
+        .map(|it| (count(it), it));
+    let counts =
+        counts.iter().filter(|(count, _)| *count > 0).map(|(count, it)| format!("{count} {it}"));
+    let title = format!("At the merge: {}", counts.collect::<Vec<_>>().join(", "));
+    listed(&title, judged.len(), within(items, 2 * MAX_LIST_BYTES))
 }
 
 /// Everything below the open findings.

@@ -169,4 +169,19 @@ mod tests {
         assert_eq!(resemble(&text, "total = price * quantity - discount_for(usr)", 1), Some(2..=2));
         assert_eq!(resemble(&text, "total = compute(cart)", 2), None);
     }
+
+    #[test]
+    fn fuzzed_quotes_and_suggestions_stay_within_the_file() {
+        let source = "def é(a):\r\n\tif a: # 日本\r\n\t\treturn (a +\r\n\t\t\t1)\r\n\r\n\treturn 0";
+        let text = Text::new(source.into());
+        crate::fuzz::fuzz(
+            &[source, "2\t+\tif a: # 日本\n\t-\treturn 0", "```py\n  return (a +\n   2)\n```"],
+            |quote| {
+                find(&text, quote, Side::New);
+                assert!(resemble(&text, quote, 3).is_none_or(|lines| *lines.end() <= 6));
+                let fix = crate::review::suggestion::repair(&text, 2..=4, quote);
+                assert!(fix.is_none_or(|fix| fix.start_line >= 1 && fix.end_line <= 6));
+            },
+        );
+    }
 }

@@ -259,3 +259,19 @@ pub(super) fn limit(all: &mut [Prose], mistakes: &mut Vec<Mistake>) {
         prose.text = Text::new(prose.text.as_str()[..end].to_owned());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_prose_gives_only_its_own_text() {
+        let sample = "---\napplyTo: '**/*.{py,js}, src/**'\nexcludeAgent: [a]\n---\n# A\n## Review guidelines\nSee @docs/a.md\n```\n# b\n```\n## B\n";
+        crate::fuzz::fuzz(&[sample], |written| {
+            let text = Text::new(written.into());
+            let _ = instructions("a.instructions.md", &text);
+            assert!(review_section(&text).is_none_or(|(_, section)| written.contains(section)));
+            assert!(imports(written).all(|name| written.contains(name)));
+        });
+    }
+}

@@ -272,3 +272,20 @@ fn remove(table: &mut DeTable<'_>, offset: usize) -> bool {
     inner.any(|table| remove(table, offset))
         || holder.is_some_and(|key| table.remove(&key).is_some())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_settings_are_read_or_have_their_mistakes_placed() {
+        let sample = "effort = 'low'\nignore = ['docs/**', '!a']\nblock_on = \"High\"\n[triggers]\ndrafts = true\n[fix]\ncheck = 'make'\nother = { a = [1] }\n";
+        crate::fuzz::fuzz(&[sample], |text| {
+            let (settings, errors) = parse(&Text::new(text.into()));
+            settings.ignores("docs/a");
+            assert!(
+                errors.iter().flat_map(|error| error.span()).all(|span| span.start <= text.len())
+            );
+        });
+    }
+}

@@ -345,3 +345,25 @@ impl Structural {
         Match { rule: self, lines, code, message: self.config.get_message(matched), fix }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_rules_run_or_have_their_mistakes_placed() {
+        let samples = [
+            "id: a\nlanguage: python\nmessage: No $A\nrule:\n  pattern: eval($A, $$$B)\n  inside: {kind: module, stopBy: end}\nfix: run($A)\nfiles: ['*.py']\n---\nid: b\nlanguage: js\nrule: {regex: 'a+', kind: identifier}\n",
+            "id: c\nlanguage: Python\nutils: {u: {any: [{pattern: $X}]}}\nrule: {kind: call, has: {matches: u, nthChild: 1}}\ntransform: {Y: {substring: {source: $X, startChar: 1}}}\nmessage: $Y\n",
+        ];
+        let syntax = Language::Python.parse("eval(é, 1)\n").unwrap();
+        crate::fuzz::fuzz(&samples, |text| {
+            let (rules, mistakes) =
+                parse(Owner::Repository, "a.yml", text, &Default::default(), &[]);
+            let rules: Vec<_> =
+                rules.iter().filter(|rule| rule.language() == Language::Python).collect();
+            Structural::scan(&rules, &syntax, |_| true);
+            assert!(mistakes.iter().all(|mistake| mistake.path == "a.yml"));
+        });
+    }
+}

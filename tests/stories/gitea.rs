@@ -184,10 +184,6 @@ fn a_bug_is_found_fixed_merged_and_counted_and_an_issue_gets_its_pull_request() 
             .metric(&[r#"jobs_total{kind="changed",outcome="failed""#, r#"queue{state="parked""#]),
         0.0
     );
-    if std::env::var_os("STAY").is_some() {
-        println!("{}", gitea.url);
-        std::thread::sleep(std::time::Duration::from_secs(100));
-    }
 }
 
 #[test]

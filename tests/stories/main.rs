@@ -39,6 +39,7 @@ mod services;
 mod serving;
 mod settings;
 mod setup;
+mod shipping;
 mod spending;
 mod standing_scan;
 mod structural_rules;

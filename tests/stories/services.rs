@@ -84,11 +84,12 @@ fn every_sample_webhook_is_accepted() {
 
 #[test]
 #[ignore = "needs actionlint"]
-fn the_example_workflow_passes_actionlint_with_our_action() {
+fn the_workflows_pass_actionlint_with_our_action() {
     let workflow =
         include_str!("../../examples/workflow.yml").replace("OWNER/bugjury@COMMIT", "./");
     let repo = Repo::with(&[
         (".github/workflows/bugjury.yml", &workflow),
+        (".github/workflows/release.yml", include_str!("../../.github/workflows/release.yml")),
         ("action.yml", include_str!("../../action.yml")),
     ]);
     let output = std::process::Command::new(provided("TEST_ACTIONLINT"))
