@@ -71,6 +71,10 @@ fn escape(text: &str) -> String {
             }
             '\\' | '`' | '*' | '_' | '[' | ']' | '~' | '|' | '$' => escaped.extend(['\\', c]),
             '@' | '#' => escaped.extend([c, BREAK]),
+            // On Gitea this names a pull request, and can close it.
+            '!' if after.starts_with(|next: char| next.is_ascii_digit()) => {
+                escaped.extend([c, BREAK])
+            }
             ':' if after.starts_with("//") => escaped.extend([c, BREAK]),
             '.' if follows("www") => escaped.extend([BREAK, c]),
             '-' if follows("gh") => escaped.extend([BREAK, c]),
@@ -174,7 +178,7 @@ mod tests {
 
         #[test]
         fn any_text_renders_as_words_and_code_alone(pieces in prop::collection::vec(prop::sample::select(&[
-            "`", "``", "```", "\n", " ", "\\", "x", "@team", "#1", "GH-2", "/merge", "![a](b)", "<img>", "<!--", "&#64;a",
+            "`", "``", "```", "\n", " ", "\\", "x", "@team", "#1", "!3", "GH-2", "/merge", "![a](b)", "<img>", "<!--", "&#64;a",
             "https://a.b", "www.a.b", "*", "_", "- ", "1. ", "> ", "===", "~~", "$", "|", "\u{1b}", "[^1]:",
         ][..]), 0..14)) {
             let markdown = prose(&pieces.concat());
@@ -187,7 +191,7 @@ mod tests {
                     other => prop_assert!(false, "{other:?} in {markdown}"),
                 }
             }
-            for live in ["@team", "@a", "#1", "GH-2", "://", "www."] {
+            for live in ["@team", "@a", "#1", "!3", "GH-2", "://", "www."] {
                 prop_assert!(!words.contains(live), "{live} in {markdown}");
             }
         }
