@@ -1,15 +1,17 @@
 //! Tries each thing that bugjury depends on, and says how to mend what fails.
 
+use anyhow::Context;
 use futures::future::join_all;
 use schemars::JsonSchema;
 
 use crate::agent::tool;
 use crate::budget::{Budget, Dollars, Role};
 use crate::config::Settings;
-use crate::forge::Forge;
+use crate::forge::{Forge, RepoName};
 use crate::git;
 use crate::model::{Conversation, Model, Models, Prefix};
 use crate::sandbox::Sandbox;
+use crate::store::Store;
 
 /// How one check came out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +50,9 @@ pub async fn examine() -> Vec<Check> {
         }
     };
     checks.push(check("data", data(&settings)));
+    if let Some(url) = &settings.server.database_url {
+        checks.push(check("store", Store::probe(url).await.map(|found| (Health::Good, found))));
+    }
     let (models, forge) = futures::join!(models(&settings), forge(&settings));
     checks.extend(models);
     checks.push(check("forge", forge));
@@ -135,12 +140,24 @@ async fn forge(settings: &Settings) -> anyhow::Result<(Health, String)> {
         return Ok((
             Health::Lacking,
             format!(
-                "there is no token for {host}; set {} to post, or to read private repositories",
+                "there is no token for {host}; set {} to serve or post with one, or to read private repositories",
                 settings.forge.kind.token_variable()
             ),
         ));
     }
     let forge = Forge::new(&settings.forge)?;
-    let login = forge.login().await?;
-    Ok((Health::Good, format!("{host} knows the token as {}", login.unwrap_or("an App's"))))
+    let known = format!("{host} knows the token as {}", forge.login().await?.unwrap_or("an App's"));
+    for name in settings.bot.repositories.named() {
+        let place = || format!("{name} in BUGJURY_REPOSITORIES");
+        let repo = RepoName::try_from(name.to_owned())
+            .ok()
+            .with_context(|| place() + " is not OWNER/NAME")?;
+        if !forge.repository(&repo, None).shows_writers().await.with_context(place)? {
+            return Ok((
+                Health::Lacking,
+                format!("{known}, who must be an administrator of {name} to take commands"),
+            ));
+        }
+    }
+    Ok((Health::Good, known))
 }

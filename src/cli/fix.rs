@@ -38,7 +38,7 @@ pub(super) struct Arguments {
     /// Fix the issue that this file describes, or - for standard input
     #[arg(long, value_name = "FILE", conflicts_with_all = ["review", "finding"])]
     issue_file: Option<PathBuf>,
-    /// Fix this GitHub issue, with no local clone
+    /// Fix this issue of GitHub or Gitea, with no local clone
     #[arg(long, value_name = "URL", conflicts_with_all = ["review", "finding", "issue_file", "base", "apply"])]
     issue: Option<String>,
     /// Let a model decline the --issue-file first, as it may an --issue

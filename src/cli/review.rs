@@ -117,7 +117,12 @@ pub(super) fn run(runtime: &Runtime, arguments: Arguments) -> Result<Exit> {
         });
     }
     ensure!(!arguments.post, "--post needs a pull request's URL");
-    let checkout = git::check_out(Path::new("."), arguments.selection()?)?;
+    let checkout = git::check_out(Path::new("."), arguments.selection()?);
+    let checkout = match arguments.target.as_deref().filter(|target| Path::new(target).is_file()) {
+        Some(file) => checkout
+            .with_context(|| format!("{file} is a file, and a patch is given with --patch"))?,
+        None => checkout?,
+    };
     interruptible(runtime, async {
         let budget = arguments.budget(&settings);
         arguments.conclude(

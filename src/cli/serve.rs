@@ -63,7 +63,7 @@ pub(super) fn serve(Serve { listen, bot }: Serve) -> Result<Exit> {
     let served = runtime.block_on(async {
         let settings = Settings::load()?;
         let models = bot.models(&settings).await?;
-        let listener = TcpListener::bind(&listen).await.with_context(|| format!("could not listen on {listen}; choose another address with --listen"))?;
+        let listener = TcpListener::bind(&listen).await.with_context(|| format!("could not listen on {listen}; give --listen a free HOST:PORT"))?;
         match &models {
             Some(models) => tracing::info!(recipients = models.recipients(), "code goes to these models"),
             None if bot.rules_only => tracing::info!("only the structural rules run"),

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::config::{ForgeSettings, is_loopback};
+use crate::config::{ForgeKind, ForgeSettings, is_loopback};
 
 /// A repository's `owner/name`, which is safe in a URL and in a path.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -70,34 +70,22 @@ impl PullAddress {
 
     /// The pull request at `text`, which must be on the forge of `settings`.
     pub fn parse(text: &str, settings: &ForgeSettings) -> Result<Self> {
-        Self::read(
-            text,
-            settings,
-            &["pull", "pulls"],
-            "write a pull request's URL as https://github.com/OWNER/REPO/pull/NUMBER",
-        )
+        let kind = if settings.kind == ForgeKind::Gitea { "pulls" } else { "pull" };
+        Self::read(text, settings, "a pull request", &[kind, "pull", "pulls"])
     }
 
     /// The same for an issue, which shares the numbers of pull requests.
     pub fn parse_issue(text: &str, settings: &ForgeSettings) -> Result<Self> {
-        Self::read(
-            text,
-            settings,
-            &["issues"],
-            "write an issue's URL as https://github.com/OWNER/REPO/issues/NUMBER",
-        )
+        Self::read(text, settings, "an issue", &["issues"])
     }
 
-    fn read(
-        text: &str,
-        settings: &ForgeSettings,
-        kinds: &[&str],
-        example: &'static str,
-    ) -> Result<Self> {
+    /// The first of `kinds` is the one that an error shows.
+    fn read(text: &str, settings: &ForgeSettings, what: &str, kinds: &[&str]) -> Result<Self> {
+        let forge = settings.web_url();
+        let example = || format!("write {what}'s URL as {forge}OWNER/REPO/{}/NUMBER", kinds[0]);
         let url = Url::parse(text)
             .or_else(|_| Url::parse(&format!("https://{text}")))
-            .context(example)?;
-        let forge = settings.web_url();
+            .with_context(example)?;
         // Gitea can be served under a path.
         let path = url.path().strip_prefix(forge.path()).unwrap_or_default();
         let address = match path.split('/').collect::<Vec<_>>()[..] {
@@ -108,7 +96,7 @@ impl PullAddress {
                 .map(|(repo, number)| Self { repo, number }),
             _ => None,
         };
-        let address = address.context(example)?;
+        let address = address.with_context(example)?;
 
         let host = |url: &Url| {
             url[url::Position::BeforeHost..url::Position::AfterPort]

@@ -16,12 +16,12 @@ pub enum ForgeError {
     Unauthorised,
     /// The token may not do this.
     #[error(
-        "the forge denied access; give BUGJURY_GITHUB_TOKEN or BUGJURY_GITEA_TOKEN read access to contents and write access to pull requests"
+        "the forge denied access; give BUGJURY_GITHUB_TOKEN read access to contents and write access to pull requests, or BUGJURY_GITEA_TOKEN the scopes write:repository, write:issue and read:user"
     )]
     Forbidden,
     /// It is not there, or is private.
     #[error(
-        "the forge shows no such pull request; check the URL, and for a private repository BUGJURY_GITHUB_TOKEN or BUGJURY_GITEA_TOKEN"
+        "the forge shows no such pull request, issue or repository; check its name, and for a private repository BUGJURY_GITHUB_TOKEN or BUGJURY_GITEA_TOKEN"
     )]
     NotFound,
     /// What we sent was refused, as is a comment outside the diff.

@@ -102,7 +102,11 @@ impl Forge {
     /// The login that we write under; `None` for the token of a bot.
     pub async fn login(&self) -> Result<Option<&str>, ForgeError> {
         let ask = async || match self.client(None).get::<shapes::User>("/user").await {
-            Err(ForgeError::Forbidden | ForgeError::NotFound) => Ok(None),
+            // Gitea has no Apps, and without our login we would not know our own comments.
+            Err(ForgeError::NotFound) if self.kind == ForgeKind::Gitea => Err(ForgeError::Garbled),
+            Err(ForgeError::Forbidden | ForgeError::NotFound) if self.kind == ForgeKind::GitHub => {
+                Ok(None)
+            }
             user => Ok(Some(user?.login)),
         };
         Ok(self.login.get_or_try_init(ask).await?.as_deref())

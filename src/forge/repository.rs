@@ -69,6 +69,12 @@ impl Repository<'_> {
         Ok(PullRequest { number, ..pull.into() })
     }
 
+    /// Whether the forge will tell us who may write to it.
+    pub async fn shows_writers(&self) -> Result<bool, ForgeError> {
+        let shown: serde_json::Value = self.client.get(&format!("/repos/{}", self.name)).await?;
+        Ok(!self.is_gitea() || shown["permissions"]["admin"] == true)
+    }
+
     /// Whether `login` is known to have write access. Nothing in an event says so reliably.
     pub async fn can_write(&self, login: &str) -> Result<bool, ForgeError> {
         #[derive(Deserialize)]

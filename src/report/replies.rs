@@ -12,7 +12,7 @@ pub const HELP: &str = "\
 |---|---|
 | `@bugjury review` | Reviews what is new since the last complete review |
 | `@bugjury full review` | Reviews the whole change again |
-| `@bugjury fix this [how]`, `@bugjury fix all` | Opens a pull request with a fix, proved by a test where it can be |
+| `@bugjury fix this [how]`, `@bugjury fix NUMBER`, `@bugjury fix all` | Opens a pull request with a fix, proved by a test where it can be |
 | `@bugjury approve`, `@bugjury retry` | Sends a patch that is held, or whose delivery failed |
 | `@bugjury prove` | Writes and runs a test that shows the finding |
 | `@bugjury dismiss [why]` | In a finding's thread, closes it. Elsewhere, give its number or `all` first |

@@ -41,8 +41,9 @@ impl Metrics {
         }
     }
 
-    pub fn webhook(&self, outcome: &str) {
-        self.webhooks.get_or_create(&vec![("outcome", outcome.to_owned())]).inc();
+    /// Counts a delivery, and returns how many have had its `outcome`.
+    pub fn webhook(&self, outcome: &str) -> u64 {
+        self.webhooks.get_or_create(&vec![("outcome", outcome.to_owned())]).inc() + 1
     }
 
     pub fn job(&self, job: &Job, outcome: &str) {

@@ -27,7 +27,14 @@ pub(super) async fn receive(
     body: Body,
 ) -> (StatusCode, &'static str) {
     let (status, outcome) = take(&server, &headers, body).await;
-    server.metrics.webhook(outcome);
+    let count = server.metrics.webhook(outcome);
+    // Anyone can send these, so ever fewer are logged.
+    if status == StatusCode::UNAUTHORIZED && count.is_power_of_two() {
+        tracing::warn!(
+            count,
+            "a webhook had a bad signature; if the forge sent it, check BUGJURY_WEBHOOK_SECRET"
+        );
+    }
     (status, outcome)
 }
 

@@ -48,6 +48,7 @@ pub use teams::Team;
 pub const FILE: &str = "bugjury.db";
 
 const MIGRATIONS: &[(&str, &str)] = &[("start", include_str!("../../migrations/1_start.sql"))];
+const UNREACHABLE: &str = "could not connect to the database; check BUGJURY_DATABASE_URL";
 /// Enterprise Server redelivers for seven days.
 const SEEN_FOR: Duration = Duration::from_secs(8 * 86_400);
 
@@ -80,25 +81,46 @@ fn after(delay: Duration) -> i64 {
     now() + delay.as_millis() as i64
 }
 
+/// What `BUGJURY_DATABASE_URL` names.
+enum Place<'a> {
+    Sqlite(&'a Path),
+    Postgres(&'a str),
+}
+
+impl<'a> Place<'a> {
+    fn of(url: &'a str) -> Result<Self> {
+        if let Some(path) = url.strip_prefix("sqlite:") {
+            let path = path.strip_prefix("//").unwrap_or(path).split('?').next();
+            return Ok(Self::Sqlite(Path::new(path.unwrap_or_default())));
+        }
+        ensure!(
+            url.starts_with("postgres"),
+            "BUGJURY_DATABASE_URL must start with postgres:// or sqlite:"
+        );
+        Ok(Self::Postgres(url))
+    }
+}
+
 impl Store {
+    /// Says what `url` names, if that can be reached. It changes nothing there.
+    pub async fn probe(url: &SecretString) -> Result<String> {
+        sqlx::any::install_default_drivers();
+        match Place::of(url.expose_secret())? {
+            Place::Sqlite(path) => Ok(format!("SQLite, at {}", path.display())),
+            Place::Postgres(url) => {
+                sqlx::AnyConnection::connect(url).await.context(UNREACHABLE)?.close().await?;
+                Ok("PostgreSQL answers".into())
+            }
+        }
+    }
+
     /// The database at `url`, or else SQLite in `data_dir`, brought up to date.
     pub async fn open(url: Option<&SecretString>, data_dir: &Path) -> Result<Self> {
         sqlx::any::install_default_drivers();
-        let url = url.map(ExposeSecret::expose_secret);
-        let store = match url.map(|url| url.split_once(':').unwrap_or_default()) {
+        let store = match url.map(ExposeSecret::expose_secret).map(Place::of).transpose()? {
             None => Self::sqlite(&data_dir.join(FILE)).await?,
-            Some(("sqlite", path)) => {
-                let path =
-                    path.strip_prefix("//").unwrap_or(path).split('?').next().unwrap_or_default();
-                Self::sqlite(Path::new(path)).await?
-            }
-            Some((scheme, _)) => {
-                ensure!(
-                    scheme.starts_with("postgres"),
-                    "BUGJURY_DATABASE_URL must start with postgres:// or sqlite:"
-                );
-                Self::postgres(url.unwrap_or_default()).await?
-            }
+            Some(Place::Sqlite(path)) => Self::sqlite(path).await?,
+            Some(Place::Postgres(url)) => Self::postgres(url).await?,
         };
         let (id, bytes) = if store.is_exclusive() {
             ("INTEGER PRIMARY KEY AUTOINCREMENT", "BLOB")
@@ -124,9 +146,7 @@ impl Store {
                 Box::pin(async move { connection.execute(settings).await.map(drop) })
             })
         };
-        let writer = pool().connect(url).await;
-        let writer =
-            writer.context("could not connect to the database; check BUGJURY_DATABASE_URL")?;
+        let writer = pool().connect(url).await.context(UNREACHABLE)?;
         // Apart, so that slow pages cannot hold up webhooks and leases.
         Ok(Self { writer, reader: pool().connect_lazy(url)?, lock: None })
     }
@@ -248,5 +268,8 @@ fn create_private(path: &Path) -> std::io::Result<File> {
     }
     folder.recursive(true).create(path.parent().unwrap_or(path))?;
     file.create(true).append(true).open(path)?;
+    // A restored backup comes with a mode of its own.
+    #[cfg(unix)]
+    std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
     file.open(path.with_extension("lock"))
 }

@@ -18,6 +18,7 @@ fn outside_a_repository() {
 fn an_unknown_revision() {
     let repo = pager_change();
     review(&repo, &["--base", "mian"]).refused(&["unknown revision 'mian'", "git fetch"]);
+    review(repo.write("a.patch", ""), &["a.patch"]).refused(&["--patch"]);
     review(&repo, &["--head=--output=x"]).refused(&["unknown revision"]);
 }
 

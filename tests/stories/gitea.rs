@@ -294,3 +294,19 @@ fn the_command_line_posts_once_and_clears_the_draft_of_a_failed_try() {
     }
     assert_eq!((gitea.inline(1).len(), gitea.said(1).len()), (1, 2));
 }
+
+#[test]
+#[ignore = "needs Gitea"]
+fn doctor_names_a_missing_scope_right_or_repository_and_a_wrong_address() {
+    let (repo, model) = (broken_doubler(), Model::new(|_| Reply::call("report_ready", json!({}))));
+    let gitea = Gitea::start(&repo, "write");
+    for (name, value, code, expected) in [
+        ("BUGJURY_REPOSITORIES", "acme/shop", 0, "must be an administrator of acme/shop"),
+        ("BUGJURY_REPOSITORIES", "acme/shpo", 2, "acme/shpo in BUGJURY_REPOSITORIES"),
+        ("BUGJURY_GITEA_TOKEN", &gitea.token_with(&["write:repository"]), 2, "read:user"),
+        ("BUGJURY_GITEA_URL", &format!("{}/acme/shop", gitea.url), 2, "BUGJURY_GITEA_URL"),
+    ] {
+        let run = program(&repo, &gitea, &model).env(name, value).run(&["doctor"]);
+        assert!(run.code == code && run.stdout.contains(expected), "{run:#?}");
+    }
+}

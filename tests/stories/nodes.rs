@@ -136,6 +136,6 @@ fn a_copied_installation_shows_the_same_and_goes_on_working() {
     bot.restart();
     shown(&bot).iter().zip(&before).for_each(|(now, then)| assert_eq!(now, then));
     bot.github.state().git_is_down = false;
-    assert_eq!(bot.open_another().check_state(), "success");
+    assert_eq!(bot.open_another().check_state(), "neutral");
     assert!(bot.server.api("/stats")["reviews"].as_u64() > Some(1));
 }

@@ -133,5 +133,9 @@ fn doctor_says_what_works_and_how_to_mend_the_rest() {
         let run = doctor().env(name, "wrong").run(&["doctor"]);
         assert!(run.code == 2 && run.stdout.contains(&format!("check {name}")), "{run:#?}");
     }
+    for url in ["mysql://db".into(), format!("postgres://127.0.0.1:{}/db", free_port())] {
+        let run = doctor().env("BUGJURY_DATABASE_URL", url).run(&["doctor"]);
+        assert!(run.code == 2 && run.stdout.contains("BUGJURY_DATABASE_URL"), "{run:#?}");
+    }
     assert!(doctor().env("PATH", "/nowhere").run(&["doctor"]).stdout.contains("install git"));
 }

@@ -58,6 +58,7 @@ fn bad_deliveries_get_their_status_and_cause_nothing() {
     }
     bot.server.drain();
     assert_eq!(bot.github.api_calls().len(), calls);
+    assert!(bot.server.log().contains("check BUGJURY_WEBHOOK_SECRET"));
 }
 
 #[test]

@@ -85,3 +85,15 @@ fn a_second_server_on_one_database_file_is_refused() {
     let second = bugjury(&repo).run(&["serve", "--listen", "127.0.0.1:0"]);
     assert!(second.code == 2 && second.stderr.contains("another server"), "{second:?}");
 }
+
+#[test]
+fn a_restored_database_is_made_private() {
+    let (repo, github, model) = (Repo::folder(), GitHub::start(), Model::finding(&[]));
+    start(&repo, &github, &model).stop();
+    let data = repo.outside("data");
+    std::fs::set_permissions(data.join("bugjury.db"), PermissionsExt::from_mode(0o644)).unwrap();
+    let _server = start(&repo, &github, &model);
+    for name in ["bugjury.db", "bugjury.db-wal"] {
+        assert_eq!(data.join(name).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    }
+}

@@ -100,18 +100,19 @@ impl Gitea {
         let readers = json!({"name": "readers", "permission": "read", "includes_all_repositories": true, "units": ["repo.code", "repo.issues", "repo.pulls"]});
         let team = admin(Method::POST, "/orgs/acme/teams", readers);
         admin(Method::PUT, &format!("/teams/{}/members/stranger", team["id"]), json!({}));
-        let token = gitea.api(
-            "bugjury",
-            Method::POST,
-            "/users/bugjury/tokens",
-            json!({"name": "bot", "scopes": SCOPES}),
-        );
-        gitea.token = token["sha1"].as_str().unwrap().to_owned();
+        gitea.token = gitea.token_with(&SCOPES);
         gitea.push("author", repo, "main");
         gitea
     }
 
     #[track_caller]
+    /// A new token of the user `bugjury`.
+    pub fn token_with(&self, scopes: &[&str]) -> String {
+        let body = json!({"name": scopes.join(" "), "scopes": scopes});
+        let token = self.api("bugjury", Method::POST, "/users/bugjury/tokens", body);
+        token["sha1"].as_str().unwrap().to_owned()
+    }
+
     fn api(&self, login: &str, method: Method, path: &str, body: Value) -> Value {
         let basic = format!("Basic {}", BASE64_STANDARD.encode(format!("{login}:{PASSWORD}")));
         let headers = [("authorization", &*basic), ("content-type", "application/json")];

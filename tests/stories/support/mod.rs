@@ -91,6 +91,6 @@ fn other_user() -> Option<u32> {
     rustix::process::geteuid().is_root().then_some(65_534)
 }
 
-fn free_port() -> u16 {
+pub fn free_port() -> u16 {
     std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
