@@ -81,6 +81,11 @@ impl AgentError {
     pub fn is_unpaid(&self) -> bool {
         matches!(self, Self::Model(ModelError::Unpaid(_)))
     }
+
+    /// Whether a later try may well work.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Model(ModelError::Busy { .. }))
+    }
 }
 
 /// One conversation in the role that reports `A`.

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::checkout::{check_out, fetch, repository_settings};
 use super::triggers::{Decision, decide};
@@ -19,6 +19,9 @@ use crate::rules::Triggers;
 
 /// How often a running review looks for a newer event about its pull request.
 const GLANCE_EVERY: Duration = Duration::from_millis(250);
+
+/// The tries of a job that start again if an outage costs a verdict. A later one posts what it has.
+const PATIENT_ATTEMPTS: i64 = 3;
 
 /// Why a review runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -162,6 +165,12 @@ impl Case<'_> {
                 return self.cancel_checks(None).await;
             }
         };
+
+        let can_wait = self.job.is_some_and(|job| job.attempt <= PATIENT_ATTEMPTS);
+        if review.lost_a_verdict && cause == Cause::Change && can_wait {
+            self.record_work("cancelled", &budget).await?;
+            bail!("the validator was out of reach: {}", review.problems.join("; "));
+        }
 
         self.prove_fresh(&mut review, checkout, &budget).await?;
         let transcripts =

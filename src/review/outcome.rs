@@ -76,6 +76,9 @@ pub struct Review {
     /// Whether the jury was made smaller, or hurried, to stay within a cap.
     #[serde(skip)]
     pub is_shrunk: bool,
+    /// Whether an outage of the model left a candidate unjudged.
+    #[serde(skip)]
+    pub lost_a_verdict: bool,
     /// The head of an earlier review, if the jury read only what is new since.
     #[serde(skip)]
     pub since: Option<ObjectId>,
@@ -104,6 +107,7 @@ impl Review {
             capped: None,
             synopsis: Vec::new(),
             is_shrunk: false,
+            lost_a_verdict: false,
             since: None,
             fixed: Vec::new(),
         }

@@ -121,6 +121,7 @@ pub(super) fn record(session: Option<&Session<'_>>, trials: Vec<Trial>, review: 
             Some((Ok(judgement), session)) => judgement.apply(session, finding, review),
             Some((Err(error), _)) => {
                 review.fall_short(error.to_string());
+                review.lost_a_verdict |= error.is_outage();
                 review
                     .dropped
                     .push(finding.dropped(DropReason::Unjudged, "The validator gave no verdict."));

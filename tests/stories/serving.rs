@@ -234,6 +234,22 @@ fn a_model_that_was_down_is_tried_again_unasked() {
 }
 
 #[test]
+fn an_outage_during_validation_loses_no_finding() {
+    let failures = std::sync::atomic::AtomicUsize::new(0);
+    let model = Model::new(move |call| match call.role {
+        Role::Find => Reply::findings(&[off_by_one()]),
+        _ if failures.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < 5 => {
+            Reply::error(500, "Overloaded")
+        }
+        _ => Reply::confirmed(),
+    });
+    let bot = Bot::start(pager_change(), model, &[]);
+    let pull = bot.open();
+    assert_eq!((pull.review_comments().len(), pull.said().len()), (1, 1));
+    assert_eq!(bot.server.metric(&[r#"jobs_total{kind="changed",outcome="failed""#]), 1.0);
+}
+
+#[test]
 fn a_spent_rate_limit_is_waited_out_with_no_request_in_between() {
     let bot = Bot::start(pager_change(), noticing(), &[]);
     bot.github.set_remaining(3, 2);
