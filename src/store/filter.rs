@@ -145,4 +145,20 @@ impl Store {
         }
         Ok(query.fetch_all(&self.reader).await?)
     }
+
+    /// The row `id` of `select`, if `access` reaches its repository.
+    pub(super) async fn select_visible<T>(
+        &self,
+        select: &str,
+        access: &Access,
+        id: i64,
+    ) -> Result<Option<T>>
+    where
+        T: for<'r> FromRow<'r, AnyRow> + Send + Unpin,
+    {
+        let write = |values: &mut Values| {
+            format!("{select} WHERE id = {} AND {}", values.number(id), access.on("repo", values))
+        };
+        Ok(self.select(write).await?.pop())
+    }
 }

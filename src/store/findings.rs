@@ -211,16 +211,7 @@ impl Store {
 
     /// The finding `id`, if it may be seen.
     pub async fn finding(&self, access: &Access, id: i64) -> Result<Option<FindingRow>> {
-        Ok(self
-            .select(|values| {
-                format!(
-                    "{SELECT} WHERE id = {} AND {}",
-                    values.number(id),
-                    access.on("repo", values)
-                )
-            })
-            .await?
-            .pop())
+        self.select_visible(SELECT, access, id).await
     }
 
     /// The corrections of `finding`, oldest first.

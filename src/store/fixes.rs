@@ -121,16 +121,7 @@ impl Store {
 
     /// The request `id`, if it may be seen.
     pub async fn fix(&self, access: &Access, id: i64) -> Result<Option<FixRow>> {
-        Ok(self
-            .select(|values| {
-                format!(
-                    "{SELECT} WHERE id = {} AND {}",
-                    values.number(id),
-                    access.on("repo", values)
-                )
-            })
-            .await?
-            .pop())
+        self.select_visible(SELECT, access, id).await
     }
 
     /// How many requests have each state and verification.

@@ -128,16 +128,7 @@ impl Store {
 
     /// The rule `id`, if it may be seen.
     pub async fn learned_rule(&self, access: &Access, id: i64) -> Result<Option<Learned>> {
-        Ok(self
-            .select(|values| {
-                format!(
-                    "{SELECT} WHERE id = {} AND {}",
-                    values.number(id),
-                    access.on("repo", values)
-                )
-            })
-            .await?
-            .pop())
+        self.select_visible(SELECT, access, id).await
     }
 
     /// Stores the scope, text and state of `rule`.
